@@ -1,0 +1,142 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+)
+
+// Regexp is the part of a regular expression that a Finder uses.
+type Regexp interface {
+	FindAllStringIndex(text string, n int) [][]int
+}
+
+// Finder is a set of detectors and custom patterns. It is safe for concurrent use.
+type Finder struct {
+	scanner *scanner
+	custom  []Regexp
+}
+
+// New returns a Finder for detectors and groups out of Names, and for custom patterns.
+func New(names []string, custom ...Regexp) *Finder {
+	return &Finder{newScanner(choose(names)), custom}
+}
+
+// Finds reports whether there is a find in any string or key of valid JSON.
+func (f *Finder) Finds(json string) bool {
+	s := newSearch()
+	defer s.release()
+	for t := (token{}); t.next(json); {
+		if len(s.find(t.text, t.key, f)) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Redact replaces each find in the string values of valid JSON, and keeps
+// every other byte. It also returns the names of what it found, each once.
+func Redact(json string, finders ...*Finder) (redacted string, found []string) {
+	s := newSearch()
+	defer s.release()
+	out := editor{source: json}
+	for t := (token{}); t.next(json); {
+		if t.isKey {
+			continue
+		}
+		spans := s.find(t.text, t.key, finders...)
+		out.redact(t.start, spans)
+		for _, find := range spans {
+			if !slices.Contains(found, find.name) {
+				found = append(found, find.name)
+			}
+		}
+	}
+	return out.finish(len(json)), found
+}
+
+// maxNesting is how many layers of JSON escapes are undone: those of the
+// string itself, and of JSON text inside it.
+const maxNesting = 4
+
+// search holds the buffers of one pass over a document.
+type search struct {
+	spans   []span
+	decoded [maxNesting][]byte
+}
+
+var searches = sync.Pool{New: func() any { return new(search) }}
+
+func newSearch() *search { return searches.Get().(*search) }
+
+func (s *search) release() { searches.Put(s) }
+
+// find returns the finds in the text of a JSON string, in order and apart.
+// They are valid until the next call.
+func (s *search) find(text, key string, finders ...*Finder) []span {
+	s.spans = s.spans[:0]
+	s.findEscaped(text, key, finders, 0)
+	return s.spans
+}
+
+func (s *search) findEscaped(text, key string, finders []*Finder, depth int) {
+	plain, from := text, len(s.spans)
+	escaped := strings.IndexByte(text, '\\') >= 0
+	if escaped {
+		buffer := appendUnescaped(s.decoded[depth][:0], text)
+		s.decoded[depth] = buffer
+		plain = unsafe.String(unsafe.SliceData(buffer), len(buffer)) // Only offsets outlive this call.
+	}
+	for _, f := range finders {
+		s.spans = f.scanner.scan(s.spans, plain, key)
+		for _, re := range f.custom {
+			for _, at := range re.FindAllStringIndex(plain, -1) {
+				s.spans = append(s.spans, span{at[0], at[1], "custom"})
+			}
+		}
+	}
+	if escaped && depth+1 < maxNesting && hidesText(plain) {
+		s.findEscaped(plain, key, finders, depth+1)
+	}
+	if len(s.spans) > from {
+		s.spans = s.spans[:from+len(merge(s.spans[from:]))]
+		if escaped {
+			moveToEscaped(s.spans[from:], text)
+		}
+	}
+}
+
+// editor copies a source with parts replaced. It allocates nothing until one is.
+type editor struct {
+	source string
+	copied int
+	out    strings.Builder
+}
+
+// cut drops source[start:end], which lies after all earlier cuts, and writes parts in its place.
+func (e *editor) cut(start, end int, parts ...string) {
+	e.out.WriteString(e.source[e.copied:start])
+	for _, part := range parts {
+		e.out.WriteString(part)
+	}
+	e.copied = end
+}
+
+func (e *editor) redact(offset int, spans []span) {
+	for _, s := range spans {
+		e.cut(offset+s.start, offset+s.end, "[redacted:", s.name, "]")
+	}
+}
+
+// size is the length of the result up to source[at].
+func (e *editor) size(at int) int { return e.out.Len() + at - e.copied }
+
+// finish returns the result up to source[end].
+func (e *editor) finish(end int) string {
+	if e.copied == 0 {
+		return e.source[:end]
+	}
+	e.cut(end, end)
+	return e.out.String()
+}

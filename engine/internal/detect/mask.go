@@ -1,0 +1,116 @@
+package detect
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+const credential = "credential"
+
+var (
+	masked = &Finder{scanner: newScanner(slices.Concat(secrets, identityNumbers, []pattern{
+		{credential, []string{":="}, assignedCredential},
+		{credential, literal("--"), optionCredential},
+	}))}
+	numberByte = newClass(digits + "+-.eE")
+)
+
+// Mask returns valid JSON without its secrets, card and social security
+// numbers, the values of keys such as password, and what the finders find.
+// A result over limit bytes is cut to fit, and is then no longer JSON.
+func Mask(json string, limit int, finders ...*Finder) (text string, cut bool) {
+	s := newSearch()
+	defer s.release()
+	var buffer [4]*Finder
+	finders = append(append(buffer[:0], masked), finders...)
+	out := editor{source: json}
+
+	var t token
+	previous := "" // the latest string value
+	for out.size(t.end) <= limit {
+		from := t.end
+		if !t.next(json) {
+			maskNumbers(&out, s, from, len(json))
+			t.end = len(json)
+			break
+		}
+		maskNumbers(&out, s, from, t.start)
+		if !t.isKey && t.text != "" && announcesCredential(previous, t.key, json[from:t.start-1]) {
+			out.redact(t.start, []span{{0, len(t.text), credential}})
+			previous = ""
+			continue
+		}
+		spans := s.find(t.text, t.key, finders...)
+		out.redact(t.start, spans)
+		if !t.isKey {
+			previous = t.text
+			continue
+		}
+		if len(spans) > 0 { // Two keys must not become the same.
+			closing := t.start + len(t.text)
+			out.cut(closing, closing, "#", strconv.Itoa(t.start))
+		}
+		if namesCredential(t.text) {
+			t.end = maskValue(&out, t.end)
+		}
+	}
+	if text = out.finish(t.end); len(text) <= limit {
+		return text, false
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return strings.Clone(text[:limit]), true // A copy lets the rest be collected.
+}
+
+// announcesCredential reports whether one string value names the next as a
+// credential: ["--password", …], ["Cookie", …] or {"name": "password", "value": …}.
+func announcesCredential(previous, key, between string) bool {
+	const longestName = 40
+	if len(previous) > longestName {
+		return false
+	}
+	if between == "" {
+		return strings.EqualFold(key, "value") && namesCredential(previous)
+	}
+	return between[0] == ',' && blank.end(between, 1) == len(between) && nameByte.end(previous, 0) == len(previous) &&
+		(strings.HasPrefix(previous, "-") || upper.has(previous, 0)) && namesCredential(previous)
+}
+
+// maskValue replaces the whole value at i, unless it can hide nothing, and returns its end.
+func maskValue(out *editor, i int) (end int) {
+	switch json := out.source; json[i] {
+	case 't', 'f', 'n':
+		return i
+	case '"':
+		if end = closingQuote(json, i+1, 0) + 1; end == i+2 {
+			return end
+		}
+	case '{', '[':
+		end = closingBracket(json, i)
+	default:
+		end = numberByte.end(json, i)
+	}
+	out.cut(i, end, `"[redacted:`+credential+`]"`)
+	return end
+}
+
+// maskNumbers replaces the card numbers in a stretch of JSON that has no strings.
+func maskNumbers(out *editor, s *search, from, to int) {
+	const shortestCard = 13
+	json := out.source
+	for i := from; i+shortestCard <= to; i++ {
+		if !digit[json[i]] && json[i] != '-' {
+			continue
+		}
+		end := numberByte.end(json, i)
+		if number := strings.TrimSuffix(json[i:end], ".0"); len(number) >= shortestCard {
+			if spans := s.find(number, "", masked); len(spans) > 0 {
+				out.cut(i, end, `"[redacted:`, spans[0].name, `]"`)
+			}
+		}
+		i = end
+	}
+}

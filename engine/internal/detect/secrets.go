@@ -1,0 +1,277 @@
+package detect
+
+import "strings"
+
+var (
+	word        = newClass(alnums + "_")
+	slackBody   = newClass(alnums + "-")
+	bearerBody  = newClass(alnums + "-._~+/=|:%")
+	pemLabel    = newClass(uppers + digits + " ")
+	pemLine     = newClass(base64s + "=")
+	urlUser     = newClass(except(":/?#[]\"<>` \t\r\n"))
+	hostEnd     = newClass("/?#,;")
+	passwordEnd = newClass("\"` \t\r\n")
+)
+
+func awsAccessKey(text string, at int, _ string) (start, end int) {
+	end = upperDigit.end(text, at)
+	switch text[at : at+4] {
+	case "AKIA", "ASIA", "ABIA", "ACCA":
+		if end-at == 20 && (!upperDigit.has(text, at-1) || startsWord(text, at)) {
+			return at, end
+		}
+	}
+	return miss(end)
+}
+
+// awsSecretKey finds 40 characters of base64. They have no prefix, so they
+// count after a label or an access key, or where they can be little else.
+func awsSecretKey(text string, at int, key string) (start, end int) {
+	start = at + 1
+	end = base64Std.end(text, start)
+	if end-start == 41 && byteAt(text, at) == '\\' {
+		start++
+	}
+	if end-start != 40 || byteAt(text, end) == '=' {
+		return miss(end)
+	}
+	token := text[start:end]
+	ups, lows := upper.count(token), lower.count(token)
+	if ups == 0 || lows == 0 {
+		return miss(end) // A hash.
+	}
+	if labelled(text, start, key, "secret", "akia", "asia") && (ups >= 6 || !strings.Contains(token, "/")) {
+		return start, end
+	}
+	before, after := byteAt(text, at), byteAt(text, end)
+	inLonger := before == '-' || before == '_' || before == '.' || before == '%' || token[0] == '/' ||
+		after == '-' || after == '_' || after == '.' && alnum.has(text, end+1)
+	endsBlock := before == '\n' && at > 60 && base64Std.count(text[at-60:at]) >= 59
+	if ups >= 10 && lows >= 8 && strings.ContainsAny(token, "+/") && strings.ContainsAny(token, digits+"+") && !inLonger && !endsBlock {
+		return start, end
+	}
+	return miss(end)
+}
+
+func openAIKey(text string, at int, _ string) (start, end int) {
+	if !startsWord(text, at) || strings.HasPrefix(text[at:], "sk-ant-") {
+		return miss(at)
+	}
+	end = base64URL.end(text, at)
+	body := text[at+3 : end]
+	kind, _, _ := strings.Cut(body, "-")
+	known := kind == "proj" || kind == "svcacct" || kind == "admin"
+	if looksGenerated(body) || known && len(body) >= 24 && digit.count(body) > 4 {
+		return at, end
+	}
+	return miss(end)
+}
+
+func anthropicKey(text string, at int, _ string) (start, end int) {
+	if !strings.HasPrefix(text[at:], "sk-ant-") || !startsWord(text, at) {
+		return miss(at)
+	}
+	end = base64URL.end(text, at)
+	body := text[at+7 : end]
+	kind, _, _ := strings.Cut(body, "-") // api03, admin01, oat01
+	if looksGenerated(body) || len(body) >= 16 && digit.count(kind) > 0 {
+		return at, end
+	}
+	return miss(end)
+}
+
+// looksGenerated tells the body of a key from words joined by hyphens.
+func looksGenerated(body string) bool {
+	for i := 0; i < len(body); i++ {
+		end := alnum.end(body, i)
+		if end-i >= 20 {
+			return true
+		}
+		i = end
+	}
+	return len(body) >= 24 && upper.count(body) >= 6 && lower.count(body) >= 6 && digit.count(body) > 0
+}
+
+func githubToken(text string, at int, _ string) (start, end int) {
+	end = alnum.end(text, at+4)
+	if end-at < 24 || !startsWord(text, at) && end-at != 40 {
+		return miss(at)
+	}
+	return at, end
+}
+
+func githubFineGrainedToken(text string, at int, _ string) (start, end int) {
+	const prefix = "github_pat_"
+	start = at - len("githu")
+	if start < 0 || !strings.HasPrefix(text[start:], prefix) {
+		return miss(at)
+	}
+	end = word.end(text, start)
+	if !looksGenerated(text[start+len(prefix) : end]) {
+		return miss(end)
+	}
+	return start, end
+}
+
+func slackToken(text string, at int, _ string) (start, end int) {
+	body := at + len("xoxb-")
+	if byteAt(text, body-1) != '-' || !startsWord(text, at) {
+		return miss(at)
+	}
+	if kind := text[at : body-1]; kind != "xapp" && (kind[:3] != "xox" || !strings.Contains("abcdeoprs", kind[3:])) {
+		return miss(at)
+	}
+	end = slackBody.end(text, body)
+	if end-body < 10 || !digit.has(text, body) && !looksGenerated(text[body:end]) {
+		return miss(end)
+	}
+	if strings.HasSuffix(text[:at], "xoxe.") {
+		at -= len("xoxe.")
+	}
+	return at, end
+}
+
+// slackWebhook finds the path of an incoming webhook, which is its password.
+func slackWebhook(text string, at int, _ string) (start, end int) {
+	if !strings.HasSuffix(text[:at], "hooks.slac") {
+		return miss(at)
+	}
+	for _, kind := range []string{"k.com/services/", "k.com/workflows/", "k.com/triggers/"} {
+		if strings.HasPrefix(text[at:], kind) {
+			start = at + len(kind)
+			if end = base64Std.end(text, start); end-start >= 30 {
+				return start, end
+			}
+		}
+	}
+	return miss(at)
+}
+
+// privateKey finds a PEM, OpenSSH or PGP block from its first line to its
+// last, or as far as it goes when it has been cut short.
+func privateKey(text string, at int, _ string) (start, end int) {
+	const dashes, begin = "-----", "-----BEGIN "
+	from := max(0, at-40)
+	start = strings.LastIndex(text[from:at], begin)
+	if start < 0 || !strings.HasSuffix(text[:at], "PRIVAT") || !strings.HasPrefix(text[at:], "E KEY") {
+		return miss(at)
+	}
+	start += from
+	end = pemLabel.end(text, start+len(dashes))
+	if end < at || !strings.HasPrefix(text[end:], dashes) {
+		return miss(at)
+	}
+	end += len(dashes)
+	if n := strings.Index(text[end:], dashes); n >= 0 && strings.HasPrefix(text[end+n:], dashes+"END ") {
+		end = pemLabel.end(text, end+n+len(dashes))
+		return start, len(text) - len(strings.TrimPrefix(text[end:], dashes))
+	}
+	for {
+		next := blank.end(text, end)
+		for byteAt(text, next) == '\\' && lower.has(text, next+1) {
+			next += 2
+		}
+		line := pemLine.end(text, next)
+		switch {
+		case strings.HasPrefix(text[next:], "Proc-Type:"), strings.HasPrefix(text[next:], "DEK-Info:"), strings.HasPrefix(text[next:], "Version:"):
+			header, _, _ := strings.Cut(text[next:], "\n")
+			line = next + len(header)
+		case line == next, line-next < 16 && byteAt(text, line) == ' ':
+			return start, end
+		}
+		end = line
+	}
+}
+
+// jwt finds a signed token of three parts or an encrypted one of five.
+func jwt(text string, at int, _ string) (start, end int) {
+	if !startsWord(text, at) {
+		return miss(at)
+	}
+	var ends [5]int
+	parts := 0
+	for end = at - 1; parts < len(ends) && (parts == 0 || byteAt(text, end) == '.'); parts++ {
+		end = base64URL.end(text, end+1)
+		for byteAt(text, end) == '=' {
+			end++
+		}
+		ends[parts] = end
+	}
+	switch {
+	case parts < 3 || ends[0]-at < 10:
+	case parts == 5 && ends[4]-ends[3] > 16:
+		return at, ends[4]
+	case ends[1]-ends[0] > 3:
+		return at, ends[2]
+	}
+	return miss(ends[0])
+}
+
+// bearerToken finds what follows "Bearer", unless that is a word or a placeholder.
+func bearerToken(text string, at int, key string) (start, end int) {
+	after := at + len("bearer")
+	if after >= len(text) || !strings.EqualFold(text[at:after], "bearer") || !startsWord(text, at) {
+		return miss(at)
+	}
+	if start = blank.end(text, after); strings.HasPrefix(text[after:], "%20") {
+		start += len("%20")
+	}
+	if start == after {
+		return miss(at)
+	}
+	token := strings.TrimRight(text[start:bearerBody.end(text, start)], ".:")
+	end = start + len(token)
+	numbers := digit.count(token)
+	switch {
+	case len(token) < 6 || strings.Contains(token, "://"):
+	case numbers == 0 && labelled(text[start:end], min(len(token), 40), "", "your", "token", "key", "xxx", "auth"):
+	case len(token) >= 16 && (numbers > 0 || alnum.end(token, 0) >= 16 && !strings.HasSuffix(token, "s")),
+		len(token) >= 8 && numbers > 1 && letter.count(token) > 1,
+		looksGenerated(token),
+		labelled(text, at, key, "authorization") && (numbers > 0 || end == len(text) || text[end] != ' '):
+		return start, end
+	}
+	return miss(start)
+}
+
+// urlPassword finds the password in scheme://user:password@host. People leave
+// '@', '/', '?' and '#' in it unescaped.
+func urlPassword(text string, at int, _ string) (start, end int) {
+	if byteAt(text, at+2) != '/' {
+		return miss(at)
+	}
+	colon := urlUser.end(text, at+3)
+	if byteAt(text, colon) != ':' {
+		return miss(at)
+	}
+	start = colon + 1
+	end = start
+	port := digit.end(text, start)
+	for i := start; i < len(text) && !passwordEnd[text[i]] && !strings.HasPrefix(text[i-1:], "://"); i++ {
+		if text[i] == '@' {
+			end = i
+		} else if hostEnd[text[i]] && (end > start || i == port) {
+			break
+		}
+	}
+	if end == start || text[end-1] == '/' || isPlaceholder(text[start:end]) || strings.HasPrefix(text[end:], "@sha256:") {
+		return miss(at)
+	}
+	return start, end
+}
+
+// isPlaceholder reports whether text stands for a secret that is kept elsewhere.
+func isPlaceholder(text string) bool {
+	for _, open := range []string{"${", "$(", "{{", "%(", "[redacted:"} {
+		if strings.HasPrefix(text, open) {
+			return true
+		}
+	}
+	switch first, last := text[0], text[len(text)-1]; {
+	case first == '$':
+		return len(text) > 1 && !digit.has(text, 1) && word.end(text, 1) == len(text) && (lower.count(text) == 0 || upperDigit.count(text) == 0)
+	case first == '<' && last == '>', first == '{' && last == '}', first == '[' && last == ']':
+		return true
+	}
+	return text == "%s" || strings.Trim(text, "*") == ""
+}
