@@ -27,6 +27,9 @@ var verdictNames = []string{"deny", "pending_approval", "sanitize", "audit", "al
 // String returns the verdict as a policy spells it.
 func (v Verdict) String() string { return verdictNames[v] }
 
+// MarshalText implements encoding.TextMarshaler.
+func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
 // Passes reports whether the verdict lets a call run exactly as sent.
 func (v Verdict) Passes() bool { return v == Allow || v == Audit }
 
@@ -97,10 +100,16 @@ func (d *Decision) RuleLabel() string {
 
 // Rule describes one rule of a compiled policy. It is read-only.
 type Rule struct {
+	Verdict Verdict `json:"verdict"`
 	// Label is the rule's own, or "rule N" by its place in the file.
-	Label    string
-	Priority int
-	Verdict  Verdict
+	Label    string `json:"label"`
+	Priority int    `json:"priority"`
+	// Preset names the preset that the rule comes from, if any.
+	Preset string `json:"preset,omitempty"`
+	// Line is where the rule starts in its policy or preset.
+	Line int `json:"line"`
 	// ApprovalTTL is how long a hold opened by this rule waits.
-	ApprovalTTL time.Duration
+	ApprovalTTL time.Duration `json:"-"`
+	// Digest changes when a pending_approval rule does. Other rules have none.
+	Digest string `json:"-"`
 }

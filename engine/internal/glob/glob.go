@@ -53,3 +53,13 @@ func (g *Glob) Match(name string) bool {
 	}
 	return true
 }
+
+// Infix is the longest text between two '*'.
+func (g *Glob) Infix() (longest string) {
+	for _, part := range g.inner {
+		if len(part) > len(longest) {
+			longest = part
+		}
+	}
+	return longest
+}

@@ -1,0 +1,61 @@
+package engine
+
+// Policy is a compiled policy. It is immutable, and safe for concurrent use.
+type Policy struct {
+	name, version  string
+	defaultVerdict Verdict
+	shadow         bool
+	rules          []*rule // in the order of evaluation
+	index          index
+	// unmatched is the decision when no rule matches.
+	unmatched Decision
+	tests     []Test
+	findings  Problems
+}
+
+// prepare works out all that does not depend on the call.
+func (p *Policy) prepare() {
+	p.index = newIndex(p.rules)
+	p.unmatched = p.Shadow(defaultDecision(p.defaultVerdict))
+	for _, r := range p.rules {
+		r.matched = p.Shadow(r.decision())
+	}
+}
+
+// Name is the policy's own name, or else its file's without the extension.
+func (p *Policy) Name() string { return p.name }
+
+// Version is a digest of the policy's text and of the presets that it uses.
+func (p *Policy) Version() string { return p.version }
+
+// DefaultVerdict is the verdict on a call that no rule matches.
+func (p *Policy) DefaultVerdict() Verdict { return p.defaultVerdict }
+
+// ShadowMode reports whether the policy only records what it would stop.
+func (p *Policy) ShadowMode() bool { return p.shadow }
+
+// Rules lists the rules in the order of evaluation, those of presets included.
+func (p *Policy) Rules() []*Rule {
+	rules := make([]*Rule, len(p.rules))
+	for i, r := range p.rules {
+		rules[i] = &r.Rule
+	}
+	return rules
+}
+
+// PassesUnmatched reports whether a tool that no rule names is let through, by
+// the default verdict or by a rule that matches everything.
+func (p *Policy) PassesUnmatched() bool {
+	for _, r := range p.rules {
+		if r.catchesAll() {
+			return r.Verdict > PendingApproval
+		}
+	}
+	return p.defaultVerdict.Passes()
+}
+
+// Findings lists what is valid in the policy but unlikely to work as meant.
+func (p *Policy) Findings() []Problem { return p.findings }
+
+// Tests lists the tests that the policy's file carries.
+func (p *Policy) Tests() []Test { return p.tests }
