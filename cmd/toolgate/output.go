@@ -1,0 +1,35 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolgate/toolgate/internal/terminal"
+)
+
+// printLine prints one line for a person. Nothing in it can steer the terminal or start another line.
+func printLine(out io.Writer, format string, args ...any) {
+	_, _ = io.WriteString(out, terminal.Safe(fmt.Sprintf(format, args...))+"\n")
+}
+
+// printJSON prints one line for a program.
+func printJSON(out io.Writer, value any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON, one object a line")
+}
+
+// count gives "1 rule" or "2 rules".
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

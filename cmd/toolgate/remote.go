@@ -1,0 +1,86 @@
+package main
+
+import (
+	"crypto/tls"
+	"fmt"
+	"math"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+
+	"github.com/toolgate/toolgate/server"
+)
+
+// remote is how a command reaches a server.
+type remote struct {
+	address       string
+	ca, cert, key string
+	timeout       time.Duration
+}
+
+func (r *remote) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&r.address, "server", "", "the server's `address`: host:port, or https://host:port for TLS")
+	flags.StringVar(&r.ca, "server-ca", "", "trust the authorities in this PEM `file`, in place of the system's; implies TLS")
+	flags.StringVar(&r.cert, "client-cert", "", "the PEM `file` of a client certificate, for mutual TLS")
+	flags.StringVar(&r.key, "client-key", "", "the PEM `file` of its private key")
+	flags.DurationVar(&r.timeout, "timeout", 30*time.Second, "how long to wait for each answer of the server")
+}
+
+func (r *remote) dial() (*grpc.ClientConn, error) {
+	scheme, target, hasScheme := strings.Cut(r.address, "://")
+	if !hasScheme {
+		scheme, target = "", r.address
+	}
+	scheme, target = strings.ToLower(scheme), strings.TrimSuffix(target, "/")
+	hasFiles := r.ca != "" || r.cert != "" || r.key != ""
+	switch {
+	case scheme != "" && scheme != "http" && scheme != "https", target == "", strings.Contains(target, "/"):
+		return nil, fmt.Errorf("--server is host:port, http://host:port or https://host:port, not %q", r.address)
+	case scheme == "http" && hasFiles:
+		return nil, fmt.Errorf("TLS files are given, but %s is not https", r.address)
+	}
+	if _, _, err := net.SplitHostPort(target); err != nil {
+		target += map[string]string{"": ":7411", "http": ":80", "https": ":443"}[scheme]
+	}
+	security := insecure.NewCredentials()
+	if scheme == "https" || hasFiles {
+		config, err := r.tlsConfig()
+		if err != nil {
+			return nil, err
+		}
+		security = credentials.NewTLS(config)
+	}
+	// Sanitized arguments can make a batch's answer larger than any request.
+	return grpc.NewClient("passthrough:///"+target, grpc.WithTransportCredentials(security),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+}
+
+func (r *remote) tlsConfig() (_ *tls.Config, err error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if r.ca != "" {
+		if config.RootCAs, err = server.ReadAuthorities(r.ca); err != nil {
+			return nil, fmt.Errorf("--server-ca: %w", err)
+		}
+	}
+	if r.cert != "" || r.key != "" {
+		certificate, err := tls.LoadX509KeyPair(r.cert, r.key)
+		if err != nil {
+			return nil, fmt.Errorf("--client-cert and --client-key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	return config, nil
+}
+
+// failure words an RPC's error for a person.
+func (r *remote) failure(err error) error {
+	failed := status.Convert(err)
+	return fmt.Errorf("the call to %s failed (%s): %s", r.address, failed.Code(), failed.Message())
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/toolgate/toolgate/server"
+	"github.com/toolgate/toolgate/server/events"
+)
+
+type serveOptions struct {
+	server.Config
+	decisionLog         string
+	logFormat, logLevel string
+}
+
+func serveCommand() *cobra.Command {
+	var o serveOptions
+	cmd := &cobra.Command{
+		Use:     "serve",
+		Short:   "Serve the decision API",
+		Example: "  toolgate serve --policy policy.yaml",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return o.serve(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.Listen, "listen", "127.0.0.1:7411", "the `address` for gRPC and HTTP; port 0 picks a free port")
+	flags.BoolVar(&o.AllowAnonymous, "allow-anonymous", false, "take calls with no key on an address that is not loopback")
+	flags.StringArrayVar(&o.Policies, "policy", nil, "a policy `file` or folder, reloaded as it changes; repeatable")
+	flags.StringVar(&o.DefaultPolicy, "default-policy", "", "the `name` of the policy for calls that name none (default: the first --policy file's)")
+	flags.StringVar(&o.TLS.Cert, "tls-cert", "", "the PEM `file` of the server's certificate chain")
+	flags.StringVar(&o.TLS.Key, "tls-key", "", "the PEM `file` of its private key")
+	flags.StringVar(&o.TLS.ClientCA, "tls-client-ca", "", "require client certificates from an authority in this PEM `file`")
+	flags.StringVar(&o.decisionLog, "decision-log", "", "append each decision to this `file` as a line of JSON; - is standard output")
+	flags.DurationVar(&o.StopTimeout, "stop-timeout", 10*time.Second, "how long a stop waits for calls in flight")
+	flags.StringVar(&o.logFormat, "log-format", "text", "the `format` of the log on standard error: text or json")
+	flags.StringVar(&o.logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
+	return cmd
+}
+
+func (o *serveOptions) serve(cmd *cobra.Command) (err error) {
+	defer runtime.KeepAlive(heapFloor())
+	// A reader of the logs that goes away must not end the server.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, unhook := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer unhook()
+	context.AfterFunc(ctx, unhook) // A second signal ends the process at once.
+
+	if o.Logger, err = newLogger(cmd.ErrOrStderr(), o.logFormat, o.logLevel); err != nil {
+		return err
+	}
+	if o.decisionLog == "-" {
+		o.DecisionLog = cmd.OutOrStdout()
+	} else if o.decisionLog != "" {
+		file, openErr := events.OpenFile(o.decisionLog)
+		if openErr != nil {
+			return fmt.Errorf("--decision-log: %w", openErr)
+		}
+		defer func() { err = errors.Join(err, file.Close()) }()
+		o.DecisionLog = file
+	}
+	s, err := server.Listen(o.Config)
+	if err != nil {
+		return err
+	}
+	return s.Serve(ctx)
+}
+
+// heapFloor returns memory to keep alive and never touch. It is not resident,
+// but the collector counts it as live, and so lets that much more garbage gather
+// between cycles. A small heap then gets the speed of a high GOGC, while a
+// large one grows as it would by default. Go's own settings take precedence.
+func heapFloor() []byte {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return nil
+	}
+	return make([]byte, 32<<20)
+}
+
+func newLogger(out io.Writer, format, levelName string) (*slog.Logger, error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(levelName)); err != nil {
+		return nil, fmt.Errorf("--log-level is debug, info, warn or error, not %q", levelName)
+	}
+	options := &slog.HandlerOptions{Level: level}
+	switch strings.ToLower(format) {
+	case "text":
+		return slog.New(slog.NewTextHandler(out, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(out, options)), nil
+	default:
+		return nil, fmt.Errorf("--log-format is text or json, not %q", format)
+	}
+}

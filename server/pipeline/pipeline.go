@@ -1,0 +1,88 @@
+// Package pipeline is the one way from a request to its answer. Every network
+// surface and the command line decide through it.
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/toolgate/toolgate/engine"
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/server/events"
+)
+
+// Policies finds the policy in force under a name. It must not block.
+type Policies interface {
+	// Find returns nil if there is none. The empty name finds the default policy.
+	Find(name string) *engine.Policy
+}
+
+// Config is what a Pipeline stands on.
+type Config struct {
+	Policies Policies
+	Logger   *slog.Logger
+	// Metrics and Events may be nil.
+	Metrics prometheus.Registerer
+	Events  *events.Log
+}
+
+// Pipeline decides requests. It is safe for concurrent use.
+type Pipeline struct {
+	config  Config
+	ids     *idSource
+	metrics *metrics
+}
+
+// New returns a Pipeline.
+func New(config Config) *Pipeline {
+	return &Pipeline{config: config, ids: newIDSource(), metrics: newMetrics(config.Metrics)}
+}
+
+// Decide answers a request, and counts and logs the answer. It cannot fail:
+// whatever goes wrong is a deny that names the cause.
+func (p *Pipeline) Decide(_ context.Context, request *Request) *toolgatev1.DecideResponse {
+	start := time.Now()
+	policy := p.config.Policies.Find(request.Policy)
+	decision := p.evaluate(policy, request)
+	// A step that needs more than the policy and the call changes the decision here.
+
+	response := respond(policy, &decision, p.ids.next())
+	p.metrics.count(response.Policy, &decision, time.Since(start))
+	if p.config.Events != nil {
+		p.config.Events.Record(&events.Event{
+			Time: start, DecisionID: response.DecisionId,
+			Policy: response.Policy, PolicyVersion: response.PolicyVersion,
+			AgentID: Clip(request.AgentID), RunID: Clip(request.RunID),
+			Tool: Clip(request.Tool), Surface: request.Surface,
+			Verdict: decision.Verdict, Shadowed: decision.Shadowed, ShadowVerdict: decision.ShadowVerdict,
+			Reason: decision.Reason, ReasonCode: decision.ReasonCode,
+			RuleLabel: response.RuleLabel, RiskFactors: decision.RiskFactors,
+		})
+	}
+	return response
+}
+
+func (p *Pipeline) evaluate(policy *engine.Policy, request *Request) (decision engine.Decision) {
+	// grpc-go recovers nothing, and one call must not take the server from all others.
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.config.Logger.Error("deciding a call panicked", "tool", Clip(request.Tool), "panic", cause, "stack", string(debug.Stack()))
+			decision = engine.Refusal(CodeInternalError, "the firewall failed while deciding this call")
+		}
+	}()
+	switch {
+	case policy == nil && request.Policy == "":
+		return engine.Refusal(CodeUnknownPolicy, "the call names no policy, and no default policy is loaded")
+	case policy == nil:
+		return engine.Refusal(CodeUnknownPolicy, fmt.Sprintf("there is no policy named %q", Clip(request.Policy)))
+	case request.Refusal != nil:
+		return policy.Shadow(*request.Refusal)
+	default:
+		return policy.Decide(request.Call)
+	}
+}

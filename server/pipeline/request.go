@@ -1,0 +1,47 @@
+package pipeline
+
+import (
+	"strings"
+
+	"github.com/toolgate/toolgate/engine"
+)
+
+// The reason codes that the server adds to the engine's.
+const (
+	CodeUnknownPolicy  = "unknown_policy"
+	CodeInvalidSurface = "invalid_surface"
+	CodeInternalError  = "internal_error"
+)
+
+// Request is one call to decide, from whichever surface.
+type Request struct {
+	engine.Call
+	// Policy names the policy. Empty asks for the default one.
+	Policy         string
+	AgentID, RunID string
+	ApprovalToken  string
+	// CostCents is nil when the caller gave none.
+	CostCents *int64
+
+	// Refusal is set when reading the request showed it to be a bad call.
+	Refusal *engine.Decision
+}
+
+// Refuse marks the request as a bad call. The first cause is kept.
+func (r *Request) Refuse(code, reason string) {
+	if r.Refusal == nil {
+		r.Refusal = new(engine.Refusal(code, reason))
+	}
+}
+
+// maxEchoBytes bounds a caller's string in a reply or a log.
+const maxEchoBytes = 256
+
+// Clip bounds a string that came from a caller, before it is logged or echoed.
+// A string that is cut ends in an ellipsis and shares no memory with the original.
+func Clip(text string) string {
+	if len(text) <= maxEchoBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxEchoBytes], "") + "…"
+}

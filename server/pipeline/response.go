@@ -1,0 +1,77 @@
+package pipeline
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"encoding/hex"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/toolgate/toolgate/engine"
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+)
+
+var wireVerdicts = [...]toolgatev1.Verdict{
+	engine.Deny:            toolgatev1.Verdict_VERDICT_DENY,
+	engine.PendingApproval: toolgatev1.Verdict_VERDICT_PENDING_APPROVAL,
+	engine.Sanitize:        toolgatev1.Verdict_VERDICT_SANITIZE,
+	engine.Audit:           toolgatev1.Verdict_VERDICT_AUDIT,
+	engine.Allow:           toolgatev1.Verdict_VERDICT_ALLOW,
+}
+
+// respond puts a decision in its wire form. policy is nil if none was found.
+func respond(policy *engine.Policy, decision *engine.Decision, id string) *toolgatev1.DecideResponse {
+	response := &toolgatev1.DecideResponse{
+		Allowed:     decision.Verdict.Passes(),
+		Verdict:     wireVerdicts[decision.Verdict],
+		Reason:      decision.Reason,
+		ReasonCode:  decision.ReasonCode,
+		RuleLabel:   decision.RuleLabel(),
+		RiskFactors: decision.RiskFactors,
+		DecisionId:  id,
+	}
+	if policy != nil {
+		response.Policy, response.PolicyVersion = policy.Name(), policy.Version()
+	}
+	if decision.Shadowed {
+		response.ShadowVerdict = wireVerdicts[decision.ShadowVerdict]
+	}
+	switch decision.Verdict {
+	case engine.Deny:
+		response.Error = toolError("firewall_blocked", decision.Message)
+	case engine.PendingApproval:
+		response.Error = toolError("firewall_approval_pending", decision.Message)
+	case engine.Sanitize:
+		response.SanitizedArgumentsJson = decision.SanitizedArguments
+	case engine.Audit, engine.Allow:
+	}
+	return response
+}
+
+func toolError(code, message string) *toolgatev1.ToolError {
+	return &toolgatev1.ToolError{Code: code, HttpStatus: http.StatusBadRequest, SkipRetry: true, Message: message}
+}
+
+// idSource counts up from a random 128-bit number, so that two processes share
+// no id and no call pays for randomness. The ids are unique, not secret.
+type idSource struct {
+	high uint64
+	low  atomic.Uint64
+}
+
+func newIDSource() *idSource {
+	var seed [16]byte
+	_, _ = rand.Read(seed[:]) // It never fails.
+	source := &idSource{high: binary.BigEndian.Uint64(seed[:8])}
+	source.low.Store(binary.BigEndian.Uint64(seed[8:]))
+	return source
+}
+
+func (s *idSource) next() string {
+	var id [16]byte
+	binary.BigEndian.PutUint64(id[:8], s.high)
+	binary.BigEndian.PutUint64(id[8:], s.low.Add(1))
+	var text [2 * len(id)]byte
+	hex.Encode(text[:], id[:])
+	return string(text[:])
+}

@@ -1,0 +1,43 @@
+package server
+
+import (
+	"io"
+	"net/http"
+
+	"connectrpc.com/connect"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"google.golang.org/grpc"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
+
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+)
+
+// registerGRPC lists the services that are served over gRPC.
+func (s *Server) registerGRPC(server *grpc.Server) {
+	s.decisions().registerGRPC(server)
+	s.health.SetServingStatus(toolgatev1.DecisionService_ServiceDesc.ServiceName, healthv1.HealthCheckResponse_SERVING)
+	healthv1.RegisterHealthServer(server, s.health)
+	reflection.Register(server)
+}
+
+// registerHTTP lists what is served over Connect, gRPC-Web and plain HTTP.
+// A Connect handler takes options, which hold the codecs and limits.
+func (s *Server) registerHTTP(mux *http.ServeMux, options connect.HandlerOption) {
+	s.decisions().registerConnect(mux, options)
+	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if s.stopping.Err() != nil {
+			http.Error(w, "stopping", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
+}
+
+func (s *Server) decisions() *decisionService {
+	return &decisionService{pipeline: s.pipeline, stopping: s.stopping.Done()}
+}

@@ -1,0 +1,158 @@
+// Package server serves the Toolgate API on one port: gRPC from grpc-go's own
+// server, and Connect, gRPC-Web and plain HTTP from net/http. routes.go lists all that is served.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+
+	"github.com/toolgate/toolgate/server/events"
+	"github.com/toolgate/toolgate/server/pipeline"
+	"github.com/toolgate/toolgate/server/policies"
+	"github.com/toolgate/toolgate/server/portmux"
+)
+
+// logCloseTimeout bounds the wait for the decision log's last write.
+const logCloseTimeout = 5 * time.Second
+
+// Config is all that a Server is told.
+type Config struct {
+	// Listen is a host and port. Port 0 picks a free one.
+	Listen string
+	// AllowAnonymous permits a listener that is not loopback.
+	AllowAnonymous bool
+	TLS            TLSFiles
+
+	// Policies are files and folders. See policies.Config for DefaultPolicy.
+	Policies      []string
+	DefaultPolicy string
+
+	// DecisionLog takes a line of JSON for each decision. It may be nil.
+	DecisionLog io.Writer
+	// StopTimeout bounds the wait for calls in flight when the server stops.
+	StopTimeout time.Duration
+	Logger      *slog.Logger
+}
+
+// Server is a listening Toolgate.
+type Server struct {
+	config   Config
+	listener net.Listener
+	mux      *portmux.Mux
+
+	metrics  *prometheus.Registry
+	policies *policies.Set
+	events   *events.Log // nil without a decision log
+	pipeline *pipeline.Pipeline
+	health   *health.Server
+
+	// stopping ends when the server starts to stop.
+	stopping context.Context
+	stop     context.CancelFunc
+}
+
+// Listen loads the policies and opens the port. Serve must follow.
+func Listen(config Config) (*Server, error) {
+	s := &Server{config: config, metrics: prometheus.NewRegistry(), health: health.NewServer()}
+	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
+	tlsConfig, err := config.TLS.load(config.Logger)
+	if err != nil {
+		return nil, err
+	}
+	s.policies, err = policies.Load(policies.Config{
+		Paths: config.Policies, Default: config.DefaultPolicy, Logger: config.Logger, Metrics: s.metrics,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if s.listener, err = listen(config); err != nil {
+		return nil, err
+	}
+	s.mux = portmux.New(s.listener, tlsConfig, config.Logger)
+
+	if config.DecisionLog != nil {
+		s.events = events.NewLog(config.DecisionLog, config.Logger)
+		s.metrics.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
+			Name: "toolgate_decision_log_lost_total",
+			Help: "Decisions that are missing from the decision log.",
+		}, func() float64 { return float64(s.events.Lost()) }))
+	}
+	s.pipeline = pipeline.New(pipeline.Config{Policies: s.policies, Logger: config.Logger, Metrics: s.metrics, Events: s.events})
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	return s, nil
+}
+
+func listen(config Config) (net.Listener, error) {
+	address, err := net.ResolveTCPAddr("tcp", config.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("--listen needs a host and port, such as 127.0.0.1:7411: %w", err)
+	}
+	if !address.IP.IsLoopback() && !config.AllowAnonymous {
+		return nil, fmt.Errorf("%q is not a loopback address, so other machines could call with no key: pass --allow-anonymous to permit that", config.Listen)
+	}
+	return net.Listen("tcp", address.String())
+}
+
+// Addr is the address that the server listens on.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
+// Serve answers calls until ctx ends. It then finishes the calls in flight and
+// the decision log, and returns nil unless something was lost.
+func (s *Server) Serve(ctx context.Context) error {
+	// Draining a grpc.Server cuts off the calls that came through its ServeHTTP, so those get their own.
+	native, bridged := s.newGRPCServer(grpc.NumStreamWorkers(streamWorkers)), s.newGRPCServer()
+	web := s.newHTTPServer(bridged)
+
+	var running sync.WaitGroup
+	// Both servers return only once stopped: their listeners never fail.
+	running.Go(func() { _ = native.Serve(s.mux.GRPC()) })
+	running.Go(func() { _ = web.Serve(s.mux.HTTP()) })
+	running.Go(func() { s.policies.Watch(s.stopping) })
+	s.config.Logger.Info("listening", "address", s.Addr().String(), "tls", s.config.TLS.Cert != "")
+	s.mux.Run(ctx)
+
+	s.config.Logger.Info("stopping")
+	s.health.Shutdown()
+	s.stop()
+	s.drain(native, web)
+	bridged.Stop()
+	running.Wait()
+
+	if s.events == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), logCloseTimeout)
+	defer cancel()
+	return s.events.Close(ctx)
+}
+
+// drain lets calls in flight finish, and cuts off those that outlast StopTimeout.
+func (s *Server) drain(native *grpc.Server, web *http.Server) {
+	ctx, cancel := context.WithTimeout(context.Background(), s.config.StopTimeout)
+	defer cancel()
+	cutOff := context.AfterFunc(ctx, func() {
+		s.config.Logger.Warn("calls were still in flight after the stop timeout, and are cut off")
+		native.Stop()
+	})
+	defer cutOff()
+
+	var draining sync.WaitGroup
+	draining.Go(native.GracefulStop)
+	if err := web.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
+		_ = web.Close()
+	}
+	draining.Wait()
+}

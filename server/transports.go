@@ -1,0 +1,119 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"connectrpc.com/connect"
+	"google.golang.org/grpc"
+	_ "google.golang.org/grpc/encoding/gzip" // Accept compressed calls.
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
+
+	"github.com/toolgate/toolgate/server/portmux"
+	"github.com/toolgate/toolgate/server/wire"
+)
+
+const (
+	// streamWorkers serve calls on stacks that have already grown. Calls beyond them get new goroutines.
+	streamWorkers = 64
+	// The windows are fixed, since grpc-go's adaptive ones cost a ping for each burst of calls.
+	streamWindowBytes = 1 << 20
+	connWindowBytes   = 4 << 20
+	// compressMinBytes spares small replies a gzip that costs more than their decision.
+	compressMinBytes = 16 << 10
+
+	maxStreamsPerConn = 1024
+	maxHeaderBytes    = 64 << 10
+	headerTimeout     = 10 * time.Second
+	bodyTimeout       = time.Minute
+	idleTimeout       = 5 * time.Minute
+	// minPingInterval is half the shortest keepalive time that grpc-go lets a client set.
+	minPingInterval = 5 * time.Second
+)
+
+// newGRPCServer has no unary interceptor and no stats handler: every call would pay for them.
+func (s *Server) newGRPCServer(options ...grpc.ServerOption) *grpc.Server {
+	server := grpc.NewServer(append(options,
+		grpc.ForceServerCodecV2(wire.GRPC()),
+		grpc.MaxRecvMsgSize(wire.MaxMessageBytes),
+		grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.MaxConcurrentStreams(maxStreamsPerConn),
+		grpc.StaticStreamWindowSize(streamWindowBytes),
+		grpc.StaticConnWindowSize(connWindowBytes),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval, PermitWithoutStream: true}),
+		grpc.WaitForHandlers(true),
+		grpc.StreamInterceptor(s.cancelOnStop),
+	)...)
+	s.registerGRPC(server)
+	return server
+}
+
+// cancelOnStop ends a stream's context when the server stops, so that watchers do not hold the stop up.
+func (s *Server) cancelOnStop(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	ctx, cancel := context.WithCancel(stream.Context())
+	defer cancel()
+	defer context.AfterFunc(s.stopping, cancel)()
+	return handler(service, streamWithContext{stream, ctx})
+}
+
+type streamWithContext struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s streamWithContext) Context() context.Context { return s.ctx }
+
+// newHTTPServer serves all but gRPC. A gRPC call that follows another kind on
+// its connection, as through a proxy, is handed to bridged.
+func (s *Server) newHTTPServer(bridged *grpc.Server) *http.Server {
+	mux := http.NewServeMux()
+	s.registerHTTP(mux, connect.WithHandlerOptions(
+		connect.WithCodec(wire.Proto{}),
+		connect.WithCodec(wire.JSON("json")),
+		connect.WithCodec(wire.JSON("json; charset=utf-8")),
+		connect.WithReadMaxBytes(wire.MaxMessageBytes),
+		connect.WithCompressMinBytes(compressMinBytes),
+	))
+	grpcHandler := longLived(bridged)
+
+	// portmux has already taken TLS off.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetUnencryptedHTTP2(true)
+	return &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.ProtoMajor == 2 && portmux.IsGRPC(r.Header.Get("Content-Type")) {
+				grpcHandler.ServeHTTP(w, r)
+			} else {
+				mux.ServeHTTP(w, r)
+			}
+		}),
+		Protocols:         &protocols,
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: maxStreamsPerConn},
+		MaxHeaderBytes:    maxHeaderBytes,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       bodyTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
+	}
+}
+
+// longLived lifts bodyTimeout, for a request whose body is a stream.
+func longLived(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
+		next.ServeHTTP(w, r)
+	})
+}
+
+// connectError turns a gRPC status, which is how services fail, into connect-go's form.
+func connectError(err error) error {
+	if failure, ok := status.FromError(err); ok && err != nil {
+		return connect.NewError(connect.Code(failure.Code()), errors.New(failure.Message()))
+	}
+	return err
+}

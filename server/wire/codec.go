@@ -1,0 +1,131 @@
+// Package wire holds the codecs of the API.
+//
+// Decision requests are read straight into a pipeline.Request, because the
+// stock decoders would lose what a firewall must see. They fail a whole batch or
+// stream on one bad byte, round numbers, drop misspelt JSON fields, and build
+// hundreds of megabytes from a hostile 16 MiB message. Other messages take the stock path.
+package wire
+
+import (
+	"fmt"
+
+	"google.golang.org/grpc/encoding"
+	grpcproto "google.golang.org/grpc/encoding/proto"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/server/pipeline"
+)
+
+// Limits on a message.
+const (
+	MaxMessageBytes = 16 << 20
+	MaxBatchCalls   = 1000
+)
+
+// Batch is a decoded DecideBatchRequest.
+type Batch struct {
+	Requests []pipeline.Request
+	// TooLong is set when decoding stopped at MaxBatchCalls.
+	TooLong bool
+}
+
+// add makes room for one more request, or returns nil past the limit.
+func (b *Batch) add() *pipeline.Request {
+	if b.TooLong = len(b.Requests) == MaxBatchCalls; b.TooLong {
+		return nil
+	}
+	b.Requests = append(b.Requests, pipeline.Request{})
+	return &b.Requests[len(b.Requests)-1]
+}
+
+// Proto is connect-go's codec for binary protobuf.
+type Proto struct{}
+
+// Name is the codec's content subtype.
+func (Proto) Name() string { return grpcproto.Name }
+
+// Marshal encodes a protobuf message.
+func (Proto) Marshal(value any) ([]byte, error) {
+	message, err := asMessage(value)
+	if err != nil {
+		return nil, err
+	}
+	return proto.Marshal(message)
+}
+
+// Unmarshal decodes into a *pipeline.Request, a *Batch or a protobuf message.
+func (Proto) Unmarshal(data []byte, value any) error {
+	switch value := value.(type) {
+	case *pipeline.Request:
+		return readProtoRequest(data, value)
+	case *Batch:
+		return readProtoBatch(data, value)
+	}
+	message, err := asMessage(value)
+	if err != nil {
+		return err
+	}
+	return proto.Unmarshal(data, message)
+}
+
+// GRPC returns Proto as a codec for grpc-go.
+func GRPC() encoding.CodecV2 { return grpcCodec{encoding.GetCodecV2(grpcproto.Name)} }
+
+type grpcCodec struct{ encoding.CodecV2 }
+
+func (grpcCodec) Unmarshal(data mem.BufferSlice, value any) error {
+	buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())
+	defer buffer.Free()
+	return Proto{}.Unmarshal(buffer.ReadOnlyData(), value)
+}
+
+// JSON is connect-go's codec for JSON, under the content subtype that it holds.
+// It refuses unknown fields, and always writes `allowed`.
+type JSON string
+
+// Name is the codec's content subtype.
+func (j JSON) Name() string { return string(j) }
+
+// Marshal encodes a protobuf message.
+func (j JSON) Marshal(value any) ([]byte, error) { return j.MarshalAppend(nil, value) }
+
+// MarshalAppend encodes a protobuf message into connect-go's pooled buffer.
+func (JSON) MarshalAppend(out []byte, value any) ([]byte, error) {
+	switch value := value.(type) {
+	case *toolgatev1.DecideResponse:
+		return AppendResponse(out, value), nil
+	case *toolgatev1.DecideBatchResponse:
+		return appendBatchResponse(out, value), nil
+	}
+	message, err := asMessage(value)
+	if err != nil {
+		return nil, err
+	}
+	return protojson.MarshalOptions{}.MarshalAppend(out, message)
+}
+
+// Unmarshal decodes into a *pipeline.Request, a *Batch or a protobuf message.
+func (JSON) Unmarshal(data []byte, value any) error {
+	switch value := value.(type) {
+	case *pipeline.Request:
+		return readJSON(data, false, func(r *jsonReader) error { return r.request(value) })
+	case *Batch:
+		return readJSON(data, false, func(r *jsonReader) error { return r.batch(value) })
+	}
+	message, err := asMessage(value)
+	if err != nil {
+		return err
+	}
+	return protojson.Unmarshal(data, message)
+}
+
+func asMessage(value any) (proto.Message, error) {
+	message, ok := value.(proto.Message)
+	if !ok {
+		return nil, fmt.Errorf("%T is not a protobuf message", value)
+	}
+	return message, nil
+}
