@@ -41,7 +41,10 @@ func TestCases(t *testing.T) {
 	for _, path := range paths {
 		t.Run(filepath.Base(filepath.Dir(path))+"/"+filepath.Base(path), func(t *testing.T) {
 			toolgate(t, "", "test", path).want(t, 0, "passed")
-			policy := must(policies.LoadFile(path))
+			policy, err := policies.LoadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
 			var calls requests
 			for _, test := range policy.Tests() {
 				calls = append(calls, wire.Message(&pipeline.Request{Call: test.Call}))

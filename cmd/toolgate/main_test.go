@@ -138,7 +138,6 @@ func TestCommands(t *testing.T) {
 		{"decide --policy broken.yaml pay", 1, []string{"broken.yaml:2:"}},
 		{"decide --policy guard.yaml", 2, []string{"--calls"}},
 		{"decide pay", 2, []string{"--policy", "--server"}},
-		{"decide --server 127.0.0.1:1 pay", 2, []string{"127.0.0.1:1 failed (Unavailable)"}},
 	} {
 		t.Run(c.line, func(t *testing.T) {
 			toolgate(t, "", strings.Split(c.line, " ")...).want(t, c.status, c.want...)
@@ -166,6 +165,6 @@ func TestDecideOverMutualTLS(t *testing.T) {
 	own, client := testcert.New(t), testcert.New(t)
 	address := serve(t, "--policy", "guard.yaml", "--tls-cert", own.CertFile, "--tls-key", own.KeyFile, "--tls-client-ca", client.CertFile)
 	args := []string{"decide", "pay", "--server", "https://" + address, "--server-ca", own.CertFile}
-	toolgate(t, "", args...).want(t, 2)
+	toolgate(t, "", args...).want(t, 2, address+" failed (Unavailable)")
 	toolgate(t, "", append(args, "--client-cert", client.CertFile, "--client-key", client.KeyFile)...).want(t, 0, "allow pay")
 }
