@@ -13,7 +13,7 @@ import (
 var (
 	clauseShape = shape{
 		what:     "a clause",
-		fields:   []string{"path", "op", "value", "not", "match", "ignore_case", "required"},
+		fields:   []string{"path", "op", "value", "not", "match", "ignore_case", "required", "keys"},
 		required: []string{"path", "op"},
 	}
 	matchNames = []string{"any", "all"}
@@ -28,8 +28,8 @@ type clause struct {
 	required bool
 	seesNull bool // null is a value here, not an absence
 	stops    bool // the clause's rule stops calls
-	// op and value are as written, for explanations.
-	op, value string
+	// subject, op and value are as written, for explanations.
+	subject, op, value string
 }
 
 // truth is three-valued: an argument that a tool might read otherwise than the
@@ -115,7 +115,7 @@ func (c *clause) String() string {
 	if c.negated {
 		op = "not " + op
 	}
-	return strings.TrimSpace(c.path.String() + " " + op + " " + c.value)
+	return strings.TrimSpace(c.subject + " " + op + " " + c.value)
 }
 
 func (l *loader) clause(n *node, stops bool) clause {
@@ -123,7 +123,9 @@ func (l *loader) clause(n *node, stops bool) clause {
 	if !l.object(n, &clauseShape) {
 		return c
 	}
-	c.path = l.path(n.field("path"))
+	if c.path = l.path(n.field("path")); c.path != nil {
+		c.subject = c.path.String()
+	}
 	c.negated, c.required = l.flag(n.field("not"), `"not"`), l.flag(n.field("required"), `"required"`)
 	if i := l.choice(n.field("match"), `"match"`, matchNames); i >= 0 {
 		c.all = matchNames[i] == "all"
@@ -134,6 +136,7 @@ func (l *loader) clause(n *node, stops bool) clause {
 			"test the values with clauses, or allow what is safe and deny the rest"))
 	}
 	l.operator(n, &c)
+	l.searchKeys(n, &c)
 	return c
 }
 

@@ -20,8 +20,17 @@ func (p *Policy) decide(ev *evaluation, call Call) Decision {
 	if sure != nil {
 		verdict, decision = sure.Verdict, &sure.matched
 	}
-	if noted.rule != nil && noted.rule.Verdict < verdict {
-		return p.Shadow(noted.decision())
+	if noted.rule != nil {
+		if verdict == Sanitize && !sure.redacts(ev) {
+			verdict, decision = Allow, sure.clean
+		}
+		if noted.rule.Verdict < verdict {
+			doubtful := p.Shadow(noted.decision())
+			verdict, decision = noted.rule.Verdict, &doubtful
+		}
+	}
+	if len(p.finders) > 0 && (verdict == Sanitize || verdict == PendingApproval) {
+		return p.sanitized(ev, *decision, verdict, sure)
 	}
 	return *decision
 }
@@ -34,7 +43,7 @@ type doubt struct {
 }
 
 // walk returns the first rule that surely matches, if any, and the strictest of
-// the rules before it that may match.
+// the rules before it that may match. A sanitize rule that finds nothing is not noted.
 func (p *Policy) walk(ev *evaluation) (sure *rule, noted doubt) {
 	ev.queueCandidates()
 	for at := ev.queue.after(-1); at >= 0; at = ev.queue.after(at) {
@@ -46,7 +55,7 @@ func (p *Policy) walk(ev *evaluation) (sure *rule, noted doubt) {
 		case isTrue:
 			return r, noted
 		case isUndecidable:
-			if noted.rule == nil || r.Verdict < noted.rule.Verdict {
+			if (noted.rule == nil || r.Verdict < noted.rule.Verdict) && (r.finder == nil || r.redacts(ev)) {
 				noted = why
 			}
 		case isFalse:

@@ -31,15 +31,19 @@ type operatorKind struct {
 }
 
 var operatorKinds = map[string]operatorKind{
-	"eq":       {compile: compileEq, foldsCase: true},
-	"in":       {compile: compileIn, foldsCase: true},
-	"contains": {compile: compileContains, foldsCase: true},
-	"regex":    {compile: compileRegex, foldsCase: true},
-	"gt":       {compile: comparing(1, 1)},
-	"gte":      {compile: comparing(0, 1)},
-	"lt":       {compile: comparing(-1, -1)},
-	"lte":      {compile: comparing(-1, 0)},
-	"exists":   {compile: func(*loader, operand) operator { return exists{} }, noValue: true},
+	"eq":         {compile: compileEq, foldsCase: true},
+	"in":         {compile: compileIn, foldsCase: true},
+	"contains":   {compile: compileContains, foldsCase: true},
+	"regex":      {compile: compileRegex, foldsCase: true},
+	"gt":         {compile: comparing(1, 1)},
+	"gte":        {compile: comparing(0, 1)},
+	"lt":         {compile: comparing(-1, -1)},
+	"lte":        {compile: comparing(-1, 0)},
+	"cidr_match": {compile: compileCIDRMatch},
+	"host_match": {compile: compileHostMatch},
+	"path_under": {compile: compilePathUnder},
+	"detect":     {compile: compileDetect},
+	"exists":     {compile: func(*loader, operand) operator { return exists{} }, noValue: true},
 }
 
 var operatorNames = slices.Sorted(maps.Keys(operatorKinds))

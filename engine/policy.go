@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/toolgate/toolgate/engine/internal/detect"
+
 // Policy is a compiled policy. It is immutable, and safe for concurrent use.
 type Policy struct {
 	name, version  string
@@ -7,6 +9,7 @@ type Policy struct {
 	shadow         bool
 	rules          []*rule // in the order of evaluation
 	index          index
+	finders        []*detect.Finder // of all sanitize rules
 	// unmatched is the decision when no rule matches.
 	unmatched Decision
 	tests     []Test
@@ -19,6 +22,9 @@ func (p *Policy) prepare() {
 	p.unmatched = p.Shadow(defaultDecision(p.defaultVerdict))
 	for _, r := range p.rules {
 		r.matched = p.Shadow(r.decision())
+		if r.finder != nil {
+			p.finders, r.clean = append(p.finders, r.finder), r.cleanDecision()
+		}
 	}
 }
 

@@ -55,7 +55,7 @@ func (r *rule) decision() Decision {
 	}
 	var paths []string
 	for i := range r.clauses {
-		if path := r.clauses[i].path.String(); !slices.Contains(paths, path) {
+		if path := r.clauses[i].subject; !slices.Contains(paths, path) {
 			paths, d.RiskFactors = append(paths, path), append(d.RiskFactors, "argument:"+path)
 		}
 	}
@@ -82,7 +82,7 @@ func (r *rule) advertisedDecision() Decision {
 
 // decision is the answer when a rule that may match is stricter than the sure one.
 func (why doubt) decision() Decision {
-	r, path := why.rule, why.clause.path.String()
+	r, path := why.rule, why.clause.subject
 	d := Decision{
 		Verdict: r.Verdict, ReasonCode: CodeUndecidableArgument, Rule: &r.Rule,
 		Reason:      r.name() + " may match, since " + path + " is undecidable: " + why.cause,

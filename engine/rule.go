@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolgate/toolgate/engine/internal/detect"
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
 )
 
@@ -38,6 +39,9 @@ type rule struct {
 	Rule
 	// matched is the decision when the rule surely matches a call.
 	matched Decision
+	// finder is what a sanitize rule redacts, and clean its decision when there is none of that.
+	finder *detect.Finder
+	clean  *Decision
 
 	globs       []string
 	message     string
@@ -112,7 +116,9 @@ func (l *loader) rule(n *node) *rule {
 	} else if verdict >= 0 {
 		l.onlyWith(n, "approval_ttl", PendingApproval)
 	}
-	if verdict >= 0 && r.Verdict != Sanitize {
+	if r.Verdict == Sanitize {
+		r.finder = l.sanitizer(n)
+	} else if verdict >= 0 {
 		l.onlyWith(n, "sanitize", Sanitize)
 	}
 	return r

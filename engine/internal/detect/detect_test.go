@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/toolgate/toolgate/engine/internal/dfa"
 )
 
 // The samples are made up, and built in parts so that secret scanners pass over them.
@@ -148,7 +150,7 @@ func TestEscapesHideNothing(t *testing.T) {
 				frame := `{ "n" : 1e400, "a":["\u00e9\ud83d\ude00\/ %s \"\\"] }`
 				in, want := fmt.Sprintf(frame, respell(text)), fmt.Sprintf(frame, "[redacted:"+name+"]")
 				for range 2 { // The second time as JSON text inside a string.
-					if got, _ := Redact(in, everything); got != want || !everything.Finds(in) {
+					if got, _ := Redact(in, everything); got != want || !everything.Finds(in, "") {
 						t.Fatalf("%s became %s, want %s", in, got, want)
 					}
 					in, want = quote(in), quote(want)
@@ -160,16 +162,20 @@ func TestEscapesHideNothing(t *testing.T) {
 
 func TestKeysAreSeenButNotRedacted(t *testing.T) {
 	in := `{"` + accessKey + `" : 1}`
-	if got, found := Redact(in, everything); got != in || found != nil || !everything.Finds(in) {
+	if got, found := Redact(in, everything); got != in || found != nil || !everything.Finds(in, "") {
 		t.Errorf("got %s, %v", got, found)
 	}
-	if labelled := `{"SecretAccessKey":"` + random36 + `Zz9x"}`; !everything.Finds(labelled) {
+	if labelled := `{"SecretAccessKey":"` + random36 + `Zz9x"}`; !everything.Finds(labelled, "") {
 		t.Error("the key did not label its value")
 	}
 }
 
 func TestOverlappingFindsLeaveNothing(t *testing.T) {
-	f := New([]string{"email"}, regexp.MustCompile(`example today`), regexp.MustCompile(`^ask`))
+	custom, err := dfa.Compile(`example today|^ask`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := New([]string{"email"}, custom)
 	if got, want := redactText(t, "ask ana@corp.example today, ask", f), "[redacted:custom] [redacted:email], ask"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

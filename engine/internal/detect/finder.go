@@ -5,29 +5,27 @@ import (
 	"strings"
 	"sync"
 	"unsafe"
-)
 
-// Regexp is the part of a regular expression that a Finder uses.
-type Regexp interface {
-	FindAllStringIndex(text string, n int) [][]int
-}
+	"github.com/toolgate/toolgate/engine/internal/dfa"
+)
 
 // Finder is a set of detectors and custom patterns. It is safe for concurrent use.
 type Finder struct {
 	scanner *scanner
-	custom  []Regexp
+	custom  []*dfa.Matcher
 }
 
 // New returns a Finder for detectors and groups out of Names, and for custom patterns.
-func New(names []string, custom ...Regexp) *Finder {
+func New(names []string, custom ...*dfa.Matcher) *Finder {
 	return &Finder{newScanner(choose(names)), custom}
 }
 
-// Finds reports whether there is a find in any string or key of valid JSON.
-func (f *Finder) Finds(json string) bool {
+// Finds reports whether there is a find in any string or key of valid JSON,
+// which is the value of the given key, if any.
+func (f *Finder) Finds(json, key string) bool {
 	s := newSearch()
 	defer s.release()
-	for t := (token{}); t.next(json); {
+	for t := (token{key: key}); t.next(json); {
 		if len(s.find(t.text, t.key, f)) > 0 {
 			return true
 		}
@@ -90,8 +88,11 @@ func (s *search) findEscaped(text, key string, finders []*Finder, depth int) {
 	}
 	for _, f := range finders {
 		s.spans = f.scanner.scan(s.spans, plain, key)
-		for _, re := range f.custom {
-			for _, at := range re.FindAllStringIndex(plain, -1) {
+		for _, custom := range f.custom {
+			if !custom.Match(plain) { // Much quicker than locating.
+				continue
+			}
+			for _, at := range custom.Regexp().FindAllStringIndex(plain, -1) {
 				s.spans = append(s.spans, span{at[0], at[1], "custom"})
 			}
 		}

@@ -3,7 +3,6 @@ package folder
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"path"
 	"strings"
@@ -12,17 +11,14 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Doubt says why a path cannot be placed, in words that follow the name of the
-// argument. It never quotes the path.
-type Doubt string
-
+// Why text has no one reading. These never quote it.
 const (
-	expands   Doubt = "is a path that begins with ~ or a variable, which the tool may expand"
-	control   Doubt = "is a path with a control character"
-	notLocal  Doubt = "is a URL or a network path, not a local path"
-	ambiguous Doubt = "is a path that two tools could read differently"
-	escapes   Doubt = "is a relative path that leaves the working folder"
-	otherCase Doubt = "is a path that differs from a listed folder only in letter case or Unicode form"
+	expands   = "it is a path that begins with ~ or a variable, which the tool may expand"
+	control   = "it is a path with a control character"
+	notLocal  = "it is a URL or a network path, not a local path"
+	ambiguous = "it is a path that two tools could read differently"
+	escapes   = "it is a relative path that leaves the working folder"
+	otherCase = "it is a path that differs from a listed folder only in letter case or Unicode form"
 )
 
 type kind uint8
@@ -33,9 +29,9 @@ const (
 	drive
 )
 
-var noneOfKind = [...]Doubt{
-	absolute: "is an absolute path, and the rule lists no absolute folder",
-	relative: "is a relative path, and the rule lists no relative folder",
+var noneOfKind = [...]string{
+	absolute: "it is an absolute path, and the rule lists no absolute folder",
+	relative: "it is a relative path, and the rule lists no relative folder",
 	drive:    "is a Windows path, and the rule lists no folder on a drive",
 }
 
@@ -45,17 +41,18 @@ type Set struct {
 }
 
 // Add adds an absolute, relative or Windows folder.
+// An error says what to write instead.
 func (s *Set) Add(text string) error {
 	k, folder, doubt := clean(text)
 	switch {
 	case text == "":
-		return errors.New(`a folder cannot be empty: write "." for the working folder`)
+		return errors.New(`write "." for the working folder`)
 	case strings.Contains(text, "*"):
-		return fmt.Errorf("%q is not a folder: leave out the wildcard, since all below a folder is covered", text)
+		return errors.New("leave out the wildcard, since all below a folder is covered")
 	case doubt == expands:
-		return fmt.Errorf("%q is not a folder: ~ and variables are not expanded, so write the path in full", text)
+		return errors.New("~ and variables are not expanded, so write the path in full")
 	case doubt != "" || k != drive && strings.Contains(text, `\`):
-		return fmt.Errorf(`%q is not a folder: write a plain path such as /srv/app, src or C:\work`, text)
+		return errors.New(`write a plain path such as /srv/app, src or C:\work`)
 	}
 	s.folders[k] = append(s.folders[k], folder)
 	return nil
@@ -63,13 +60,12 @@ func (s *Set) Add(text string) error {
 
 // Match reports whether a path or file: URL is one of the folders or lies below
 // one. With a doubt, the answer means nothing.
-func (s *Set) Match(text string) (bool, Doubt) {
+func (s *Set) Match(text string) (found bool, doubt string) {
 	var buffer [4]string
 	readings := append(buffer[:0], text)
 	trimmed := strings.TrimSpace(text)
 	switch {
 	case len(trimmed) >= len("file:") && strings.EqualFold(trimmed[:len("file:")], "file:"):
-		var doubt Doubt
 		if readings, doubt = readFileURL(trimmed[len("file:"):]); doubt != "" {
 			return false, doubt
 		}
@@ -87,7 +83,7 @@ func (s *Set) Match(text string) (bool, Doubt) {
 			readings = append(readings, strings.ReplaceAll(reading, `\`, "/"))
 		}
 	}
-	found, doubt := s.has(readings[0])
+	found, doubt = s.has(readings[0])
 	for _, reading := range readings[1:] {
 		if other, otherDoubt := s.has(reading); doubt == "" && (other != found || otherDoubt != "") {
 			doubt = ambiguous
@@ -97,7 +93,7 @@ func (s *Set) Match(text string) (bool, Doubt) {
 }
 
 // readFileURL returns the paths that tools take from what follows "file:".
-func readFileURL(rest string) (readings []string, doubt Doubt) {
+func readFileURL(rest string) (readings []string, doubt string) {
 	if after, ok := strings.CutPrefix(rest, "//"); ok {
 		host, _, _ := strings.Cut(after, "/")
 		if host != "" && !strings.EqualFold(host, "localhost") {
@@ -126,7 +122,7 @@ func readFileURL(rest string) (readings []string, doubt Doubt) {
 	return readings, ""
 }
 
-func (s *Set) has(text string) (bool, Doubt) {
+func (s *Set) has(text string) (bool, string) {
 	k, name, doubt := clean(text)
 	if doubt != "" {
 		return false, doubt
@@ -152,7 +148,7 @@ func (s *Set) has(text string) (bool, Doubt) {
 }
 
 // clean returns the shortest form of a path, which on a drive is in lower case.
-func clean(text string) (kind, string, Doubt) {
+func clean(text string) (kind, string, string) {
 	first, _, _ := strings.Cut(text, "/")
 	switch {
 	case strings.ContainsFunc(text, unicode.IsControl):
@@ -172,7 +168,7 @@ func clean(text string) (kind, string, Doubt) {
 
 // cleanWindows refuses what Windows reads as another name: a final dot or
 // space, a stream, a short name, and a path from the drive's working folder.
-func cleanWindows(text string) (string, Doubt) {
+func cleanWindows(text string) (string, string) {
 	text = strings.ReplaceAll(text, `\`, "/")
 	if !strings.HasPrefix(text, "/") {
 		return "", ambiguous

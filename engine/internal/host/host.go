@@ -20,16 +20,13 @@ type Host struct {
 	Addr netip.Addr
 }
 
-// Doubt says why text has no one reading, in words that follow the name of the
-// argument. It never quotes the text.
-type Doubt string
-
+// Why text has no one reading. These never quote it.
 const (
-	oddIPv4      Doubt = "has an IPv4 address that is not four plain decimal numbers up to 255"
-	embeddedIPv4 Doubt = "has an IPv6 address that stands for an IPv4 address"
-	ambiguous    Doubt = "has a host that two parsers could read differently"
-	several      Doubt = "holds more than one address"
-	malformed    Doubt = "has a host or port that is not well formed"
+	oddIPv4      = "it has an IPv4 address that is not four plain decimal numbers up to 255"
+	embeddedIPv4 = "it has an IPv6 address that stands for an IPv4 address"
+	ambiguous    = "it has a host that two parsers could read differently"
+	several      = "it holds more than one address"
+	malformed    = "it has a host or port that is not well formed"
 )
 
 // maxUnicodeBytes bounds the work of Punycode, which is quadratic.
@@ -52,7 +49,7 @@ var (
 )
 
 // parseName reads a name or an IPv4 address that has no port.
-func parseName(text string) (Host, Doubt) {
+func parseName(text string) (Host, string) {
 	if !isPlainName(text) {
 		decoded, err := url.PathUnescape(text)
 		if err != nil || !utf8.ValidString(decoded) {
@@ -84,7 +81,7 @@ func parseName(text string) (Host, Doubt) {
 }
 
 // parseIPv6 reads an address without brackets.
-func parseIPv6(text string) (Host, Doubt) {
+func parseIPv6(text string) (Host, string) {
 	text, zone, zoned := strings.Cut(text, "%")
 	addr, err := netip.ParseAddr(text)
 	if err != nil || !addr.Is6() || zoned && !isPlainName(strings.ToLower(zone)) {
@@ -99,7 +96,7 @@ func parseIPv6(text string) (Host, Doubt) {
 }
 
 // parseHostPort reads a host with an optional port.
-func parseHostPort(text string) (Host, Doubt) {
+func parseHostPort(text string) (Host, string) {
 	if inner, ok := strings.CutPrefix(text, "["); ok {
 		addr, port, closed := strings.Cut(inner, "]")
 		if !closed || port != "" && (port[0] != ':' || !isDigits(port[1:])) {

@@ -14,7 +14,7 @@ type Reading struct {
 	// matter only to a rule that tells them from Host.
 	Others []Host
 	// Doubt is set when no rule can judge the text.
-	Doubt Doubt
+	Doubt string
 }
 
 // maxOthers bounds Reading.Others.

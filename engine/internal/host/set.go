@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -14,6 +15,7 @@ type Set struct {
 }
 
 // AddCIDR adds a network, or a single address.
+// An error says what to write instead.
 func (s *Set) AddCIDR(text string) error {
 	network, err := netip.ParsePrefix(text)
 	if addr, addrErr := netip.ParseAddr(text); addrErr == nil && addr.Zone() == "" {
@@ -21,9 +23,9 @@ func (s *Set) AddCIDR(text string) error {
 	}
 	if err != nil {
 		if name := Read(text).Host.Name; strings.Contains(name, ".") && strings.ContainsAny(name, "abcdefghijklmnopqrstuvwxyz") {
-			return fmt.Errorf("%q is not a CIDR: names are never resolved, so use host_match for them", text)
+			return errors.New("names are never resolved, so use host_match for them")
 		}
-		return fmt.Errorf("%q is not a CIDR: write it like 10.0.0.0/8 (at most /32) or fc00::/7 (at most /128)", text)
+		return errors.New("write it like 10.0.0.0/8 (at most /32) or fc00::/7 (at most /128)")
 	}
 	if network.Addr().Is4In6() && network.Bits() >= 96 {
 		network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
@@ -33,6 +35,7 @@ func (s *Set) AddCIDR(text string) error {
 }
 
 // AddHost adds a name, an address, or with a leading "*." every subdomain of a name.
+// An error says what to write instead.
 func (s *Set) AddHost(text string) error {
 	bare, wild := strings.CutPrefix(text, "*.")
 	h, doubt := parseName(bare)
@@ -41,7 +44,7 @@ func (s *Set) AddHost(text string) error {
 	}
 	switch {
 	case doubt != "" || wild && h.Name == "":
-		return fmt.Errorf("%q is not a host: %s", text, hostAdvice(text))
+		return errors.New(hostAdvice(text))
 	case wild:
 		s.suffixes = append(s.suffixes, "."+h.Name)
 	case h.Name == "":
@@ -71,12 +74,12 @@ func hostAdvice(text string) string {
 }
 
 // Match reports whether the host of text is in the set. With a doubt, the answer means nothing.
-func (s *Set) Match(text string) (bool, Doubt) {
+func (s *Set) Match(text string) (found bool, doubt string) {
 	r := Read(text)
 	if r.Doubt != "" {
 		return false, r.Doubt
 	}
-	found := s.has(r.Host)
+	found = s.has(r.Host)
 	for _, other := range r.Others {
 		if s.has(other) != found {
 			return false, ambiguous

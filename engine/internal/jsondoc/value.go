@@ -32,6 +32,9 @@ type Value struct {
 // Root is the value that was read.
 func (d *Document) Root() Value { return Value{doc: d} }
 
+// Text is all that was read, with any white space around the value.
+func (d *Document) Text() string { return d.text }
+
 // Kind returns the value's type.
 func (v Value) Kind() Kind {
 	switch v.doc.text[v.doc.nodes[v.at].value.start] {

@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/toolgate/toolgate/engine/internal/fold"
+	"github.com/toolgate/toolgate/engine/internal/jsondoc"
+)
+
+// keySearch is a clause's "keys". It hands its operator the strings that
+// certain keys hold, alone or in lists, at any depth and in any letter case.
+// Unlike a path, it suits tools whose arguments the author has never seen:
+// there a key of that name may well hold something else.
+type keySearch struct {
+	keys     []string
+	operator operator
+}
+
+// searchKeys applies the "keys" of the clause n, if it has any.
+func (l *loader) searchKeys(n *node, c *clause) {
+	field := n.field("keys")
+	if field == nil {
+		return
+	}
+	if c.operator == (exists{}) || c.required {
+		l.fail(field.position, "invalid_value", `"keys" does not go with exists or "required"`, "name the key in the path")
+	}
+	search := &keySearch{operator: c.operator}
+	for _, key := range l.texts(field, `"keys"`) {
+		search.keys = append(search.keys, key.text)
+	}
+	c.operator, c.subject = search, c.subject+"..['"+strings.Join(search.keys, "','")+"']"
+}
+
+func (s *keySearch) test(ev *evaluation, v jsondoc.Value, t *tally) {
+	if v.Kind() >= jsondoc.Array && s.mayOccurIn(v.Raw()) {
+		s.walk(ev, v, false, t)
+	}
+}
+
+// walk visits v, which one of the keys holds if wanted is set.
+func (s *keySearch) walk(ev *evaluation, v jsondoc.Value, wanted bool, t *tally) {
+	kind := v.Kind()
+	if kind == jsondoc.String && wanted {
+		s.operator.test(ev, v, t)
+	}
+	for child := range v.Children() {
+		if kind == jsondoc.Object {
+			wanted = s.has(child.Key())
+		}
+		if s.walk(ev, child, wanted, t); t.settled() {
+			return
+		}
+	}
+}
+
+func (s *keySearch) has(key string) bool {
+	return slices.ContainsFunc(s.keys, func(wanted string) bool { return fold.Confusable(key, wanted) })
+}
+
+// mayOccurIn looks at what stands before each colon, which spares most calls
+// the cost of being indexed. It errs only towards true.
+func (s *keySearch) mayOccurIn(json string) bool {
+	for colon := 0; ; colon++ {
+		n := strings.IndexByte(json[colon:], ':')
+		if n < 0 {
+			return false
+		}
+		colon += n
+		end := colon - 1
+		for json[end] <= ' ' {
+			end--
+		}
+		if json[end] != '"' {
+			continue
+		}
+		start := end
+		for ; start > 0 && json[start-1] != '"'; start-- {
+			if c := json[start-1]; c == '\\' || c >= utf8.RuneSelf {
+				return true
+			}
+		}
+		if start > 1 && json[start-2] == '\\' || s.has(json[start:end]) {
+			return true
+		}
+	}
+}
