@@ -82,7 +82,7 @@ func (p *decisionPrinter) printText(c *call) {
 }
 
 func outcome(word, detail string) string {
-	if detail == "" {
+	if word = strings.ReplaceAll(word, "_", " "); detail == "" {
 		return word
 	}
 	return word + " (" + detail + ")"

@@ -43,7 +43,12 @@ func LoadFile(path string) (*engine.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return engine.Load(path, text)
+	return compile(path, text)
+}
+
+// compile mends a path that is not UTF-8: it may become the policy's name, which goes into replies and metrics.
+func compile(path string, text []byte) (*engine.Policy, error) {
+	return engine.Load(strings.ToValidUTF8(path, "\uFFFD"), text)
 }
 
 // read stops one byte past the engine's limit, which is enough for it to refuse the file.

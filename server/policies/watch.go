@@ -75,7 +75,7 @@ func (f *file) compile() {
 	f.taken, f.broken = f.seen, f.unreadable
 	if f.broken == nil {
 		var policy *engine.Policy
-		if policy, f.broken = engine.Load(f.path, f.text); f.broken == nil {
+		if policy, f.broken = compile(f.path, f.text); f.broken == nil {
 			f.latest = policy
 		}
 	}

@@ -213,6 +213,15 @@ func TestANameStaysWithItsFile(t *testing.T) {
 	f.wantFailing(0)
 }
 
+func TestFileNameThatIsNotUTF8(t *testing.T) {
+	f := newFixture(t)
+	if os.WriteFile("caf\xe9.yaml", []byte(labelled("latin")), 0o600) != nil {
+		t.Skip("this file system takes only UTF-8 names")
+	}
+	f.do(f.load("."))
+	f.wantNow("caf\uFFFD", "latin")
+}
+
 func TestLoadReportsEveryFailure(t *testing.T) {
 	f := newFixture(t)
 	f.write("dir/a.json", labelled("a"))
