@@ -1,0 +1,165 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/toolgate/toolgate/bench/load"
+	"github.com/toolgate/toolgate/bench/workload"
+)
+
+const (
+	policyFile  = "bench.json"
+	decisionLog = "decisions.jsonl"
+)
+
+func cpuRows(b *bench) ([]row, error) {
+	t, err := newTraffic(workload.Mixed(b.seed, b.wireRules))
+	if err != nil {
+		return nil, err
+	}
+	f := fleet{bench: b}
+	defer f.stop()
+	toolgate, loggingToolgate := f.toolgate(policyFile, t.JSON()), f.toolgate(policyFile, t.JSON(), "--decision-log", decisionLog)
+	opaServer, loggingOPA := f.opa(t.Workload), f.opa(t.Workload, "--set", "decision_logs.console=true")
+	cerbosServer, floorServer := f.cerbos(t.Workload), f.floor()
+	if f.err != nil {
+		return nil, f.err
+	}
+	unary, spread, logged := t.unary(toolgate), t.unary(toolgate), t.unary(loggingToolgate)
+	spread.Connections = load.InFlight
+	stream, batch, connect := t.stream(toolgate), t.batch(toolgate), t.connect(toolgate)
+	opa, opaLogged, cerbos, floor := t.opa(opaServer), t.opa(loggingOPA), t.cerbos(cerbosServer), t.floor(floorServer)
+
+	cost, err := b.cpuCosts(slices.Concat([]*route{unary, floor, cerbos, stream, batch}, opa, []*route{spread, connect, logged}, opaLogged))
+	if err != nil {
+		return nil, err
+	}
+	lost, err := unlogged(decisionLog, logged)
+	if err != nil {
+		return nil, err
+	}
+	if missing, err := unlogged(outputFile, opaLogged...); err != nil || missing != "" {
+		return nil, errors.Join(err, fmt.Errorf("OPA's decision log is not on: %s", missing))
+	}
+	compare := func(name string, ours *route, theirs figure, g goal) row {
+		r := row{name: fmt.Sprintf("Server CPU a decision, %s rules: %s", thousands(b.wireRules), name), unit: "µs", ours: cost(ours), theirs: theirs, goal: g}
+		if ours == logged {
+			r.fault = lost
+		}
+		return r
+	}
+	return []row{
+		compare("unary gRPC", unary, cost(opa...), timesBetter(10)),
+		compare("unary gRPC", unary, cost(cerbos), timesBetter(20)),
+		compare("unary gRPC, against the floor", unary, cost(floor), goal{share: true}),
+		compare("unary gRPC, a connection for each call in flight", spread, cost(opa...), goal{}),
+		compare("stream", stream, cost(opa...), timesBetter(25)),
+		compare("batch of 32", batch, cost(opa...), timesBetter(40)),
+		compare("Connect JSON", connect, cost(opa...), timesBetter(2.5)),
+		compare("unary gRPC, both with a decision log", logged, cost(opaLogged...), timesBetter(10)),
+		compare("unary gRPC, only Toolgate with a decision log", logged, cost(opa...), goal{}),
+	}, nil
+}
+
+// cpuCosts warms up and measures every route. The function that it returns gives the cheapest of some routes.
+func (b *bench) cpuCosts(routes []*route) (func(...*route) figure, error) {
+	var contenders []contender
+	for _, r := range routes {
+		if err := r.warmUp(b.slice / 2); err != nil {
+			return nil, err
+		}
+		contenders = append(contenders, func() (figure, error) { return r.sampleCPU(b.slice) })
+	}
+	medians, err := b.interleave(contenders...)
+	return func(some ...*route) figure {
+		var figures []figure
+		for _, r := range some {
+			figures = append(figures, medians[slices.Index(routes, r)])
+		}
+		return best(figures)
+	}, err
+}
+
+// warmUp sends every request at least once, so it also proves that the server agrees with the engine.
+func (r *route) warmUp(duration time.Duration) error {
+	answered, err := load.Run(r.Target, duration, len(r.Requests))
+	if r.answered += answered; err != nil {
+		return fmt.Errorf("%s: %w", r.name, err)
+	}
+	return nil
+}
+
+// sampleCPU also notes how busy the server's core was, since a server that
+// waits for its client spends more on each request.
+func (r *route) sampleCPU(duration time.Duration) (figure, error) {
+	before, errBefore := r.server.cpuTime()
+	start := time.Now()
+	answered, errLoad := load.Run(r.Target, duration, 1)
+	elapsed := time.Since(start)
+	atEnd, errEnd := r.server.cpuTime()
+	settled, errSettled := r.server.settledCPUTime()
+	r.answered += answered
+	decisions := float64(answered * r.decisions)
+	return figure{
+		name:  r.name,
+		value: microseconds(settled-before) / decisions,
+		note:  fmt.Sprintf("%s/s, %.0f%% busy", threeDigits(decisions/elapsed.Seconds()), 100*float64(atEnd-before)/float64(elapsed)),
+	}, errors.Join(errBefore, errLoad, errEnd, errSettled)
+}
+
+// unlogged stops the routes' server and says how many decisions its log lacks,
+// or "" for none. A log that sheds lines under load would look cheap.
+func unlogged(file string, routes ...*route) (string, error) {
+	s, made, written := routes[0].server, 0, 0
+	for _, r := range routes {
+		made += r.answered * r.decisions
+	}
+	s.stop()
+	log, err := os.Open(filepath.Join(s.dir, file))
+	if err != nil {
+		return "", err
+	}
+	defer log.Close()
+	lines := bufio.NewScanner(log)
+	for lines.Scan() {
+		if bytes.Contains(lines.Bytes(), []byte(`"decision_id"`)) {
+			written++
+		}
+	}
+	if written >= made {
+		return "", lines.Err()
+	}
+	return fmt.Sprintf("%s of %s decisions are not in the log", thousands(made-written), thousands(made)), lines.Err()
+}
+
+func memoryRows(b *bench) ([]row, error) {
+	t, err := newTraffic(workload.Mixed(b.seed, 1000))
+	if err != nil {
+		return nil, err
+	}
+	f := fleet{bench: b}
+	defer f.stop()
+	toolgate, cerbos := f.toolgate(policyFile, t.JSON()), f.cerbos(t.Workload)
+	if f.err != nil {
+		return nil, f.err
+	}
+	var peaks []figure
+	for _, r := range []*route{t.unary(toolgate), t.cerbos(cerbos)} {
+		if err := r.warmUp(5 * b.slice); err != nil {
+			return nil, err
+		}
+		peak, err := r.server.peakMegabytes()
+		if err != nil {
+			return nil, err
+		}
+		peaks = append(peaks, figure{name: r.name, value: peak})
+	}
+	return []row{{name: "Peak memory under unary gRPC load, 1,000 rules", unit: "MB", ours: peaks[0], theirs: peaks[1], goal: below}}, nil
+}
