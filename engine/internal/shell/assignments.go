@@ -1,0 +1,158 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// assign reads name=value in any of its forms.
+func (r *reader) assign(assign *syntax.Assign) {
+	name := assign.Name.Value
+	r.arithmetic(assign.Index)
+	values, separator := r.texts(assign.Value, unsplit, maxReadings), ""
+	if assign.Array != nil {
+		values, separator = r.arrayValues(assign.Array), nextWord
+	}
+	switch {
+	case assign.Index != nil && assign.Append:
+		values = anyList
+	case assign.Index != nil:
+		values = r.withElement(name, values)
+	case assign.Append:
+		values = r.appended(name, separator, values)
+	}
+	r.set(name, values)
+}
+
+func (r *reader) arrayValues(array *syntax.ArrayExpr) []string {
+	var words []*syntax.Word
+	indexed := false
+	for _, element := range array.Elems {
+		r.arithmetic(element.Index)
+		indexed = indexed || element.Index != nil
+		if element.Value != nil {
+			words = append(words, element.Value)
+		}
+	}
+	var values []string
+	for _, list := range r.readings(nil, words) {
+		values = append(values, joinList(list))
+	}
+	if indexed {
+		return []string{summarize(append(values, nextWord)...)}
+	}
+	return values
+}
+
+func (r *reader) appended(name, separator string, tails []string) []string {
+	var values []string
+	for _, head := range r.read(r.variable(name)) {
+		if separator == "" && strings.Contains(head, nextWord) {
+			return anyList
+		}
+		for _, tail := range tails {
+			if !r.spend(1 + (len(head)+len(tail))/bytesPerStep) {
+				return anyList
+			}
+			switch {
+			case head == "":
+				values = append(values, tail)
+			case head == envWord:
+				// More often than not, the variable was unset.
+				values = append(values, tail, head+separator+tail)
+			default:
+				values = append(values, head+separator+tail)
+			}
+		}
+	}
+	return values
+}
+
+// declClause reads declare, export, local and their kin where the parser has split their assignments.
+func (r *reader) declClause(clause *syntax.DeclClause) {
+	name, start := clause.Variant.Value, len(r.trail)
+	c := command{name: name, usual: name, program: unknownProgram}
+	for _, assign := range clause.Assigns {
+		r.maybe(func() { r.assign(assign) })
+		c.traits = altered
+	}
+	var assigned []change
+	var words []string // the arguments, less the assignments that the parser has split
+	for _, arg := range clause.Args {
+		if arg.Name == nil {
+			fields := slices.Concat(r.readings(nil, []*syntax.Word{arg.Value})...)
+			words, c.args = append(words, fields...), append(c.args, fields...)
+			continue
+		}
+		words = append(words, arg.Name.Value)
+		if arg.Naked {
+			c.args = append(c.args, arg.Name.Value)
+			r.arithmetic(arg.Index)
+			continue
+		}
+		// The shell expands all the arguments before it assigns any.
+		since := len(r.trail)
+		r.assign(arg)
+		v := r.variable(arg.Name.Value)
+		assigned = append(assigned, change{v, v.binding})
+		for _, value := range v.values {
+			c.args = append(c.args, arg.Name.Value+"="+strings.ReplaceAll(value, nextWord, " "))
+		}
+		r.merge(since)
+	}
+	sure := r.declare(name, words)
+	for _, a := range assigned {
+		r.rebind(a.variable, a.old)
+	}
+	if !sure || r.redefined(name) {
+		r.merge(start)
+	}
+	r.record(c)
+}
+
+// declareBuiltin is declare and its kin reached by a quoted name or a wrapper.
+func declareBuiltin(r *reader, in invocation) { r.declare(r.commands[in.index].usual, in.args) }
+
+// declare applies the options, names and name=value words of a declaration,
+// and reports whether its assignments are sure to hold.
+func (r *reader) declare(builtin string, words []string) (sure bool) {
+	var options string
+	for _, word := range words {
+		if strings.HasPrefix(word, "-") {
+			options += word
+			if len(options) > maxValues {
+				r.giveUp(causeLimit)
+				return false
+			}
+			continue
+		}
+		name, value, assigns := strings.Cut(word, "=")
+		switch {
+		case marksIn(word)&hasSplit != 0 || marksIn(name)&^wildcards != 0:
+			r.clobber()
+		case assigns && (strings.HasSuffix(name, "+") || strings.HasPrefix(value, "(")):
+			if hasSubstitution(value) {
+				r.giveUp(causeCode)
+			}
+			r.setNamed(strings.TrimSuffix(name, "+"), anyList)
+		case assigns:
+			r.maybe(func() { r.setNamed(name, []string{value}) })
+		case builtin != "export" && builtin != "readonly":
+			r.evaluateNames([]string{name})
+			r.maybe(func() { r.bind(r.variable(name), unset) })
+		}
+		if builtin == "readonly" || strings.Contains(options, "r") {
+			r.variable(name).readOnly = true
+		}
+	}
+	// References and case conversion make a variable hold something other than it was given.
+	if builtin == "nameref" || builtin != "export" && strings.ContainsAny(options, "nluc") || marksIn(options) != 0 {
+		r.giveUp(causeFeature)
+	}
+	if strings.Contains(options, "i") {
+		r.evaluate()
+	}
+	return strings.Trim(options, "-aArx") == "" && (builtin != "local" || r.params != nil)
+}

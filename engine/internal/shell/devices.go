@@ -1,0 +1,100 @@
+package shell
+
+import (
+	"path"
+	"strings"
+)
+
+func (r *reader) resolve(name string) string { return resolve(r.dir, name) }
+
+// resolve cleans a path, and makes it absolute if the folder it is relative to is known.
+func resolve(dir, name string) string {
+	switch {
+	case name == "" || name[0] == '/' || markOf(name[0])&^wildcards != 0:
+	case name[0] == '~':
+		// A home folder may lie directly under the root.
+		if strings.Contains(name, "..") {
+			name = "/" + name
+		}
+	case dir != "":
+		name = dir + "/" + name
+	}
+	return path.Clean(name)
+}
+
+// isDescriptor reports whether a resolved path may name an open file of the process.
+func isDescriptor(name string) bool {
+	return strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/") && name != "/dev/null" && !strings.HasPrefix(name, "/dev/shm/")
+}
+
+var (
+	// harmlessDevices lie under /dev but hold no data to destroy. One that ends in a slash is a folder.
+	harmlessDevices = strings.Fields("null zero full random urandom stdin stdout stderr tty fd/ pts/ shm/ tcp/ udp/")
+	diskPrefixes    = strings.Fields("sd hd vd xvd nvme mmcblk disk rdisk loop md dm-")
+)
+
+// deviceTraits says whether writing to a path writes to a device.
+func (r *reader) deviceTraits(target string) traits {
+	name := r.resolve(target)
+	if strings.HasPrefix(name, "/proc/") {
+		if _, rest, ok := strings.Cut(name, "/root/"); ok {
+			name = "/" + rest
+		}
+	}
+	// Enough steps up lead to the root from anywhere.
+	for strings.HasPrefix(name, "../../") {
+		name = name[len("../"):]
+	}
+	if strings.HasPrefix(name, "../dev/") && strings.HasPrefix(target, "../../") {
+		name = name[len(".."):]
+	}
+	if device, ok := strings.CutPrefix(name, "/dev/"); ok {
+		for _, harmless := range harmlessDevices {
+			if device == harmless || strings.HasSuffix(harmless, "/") && strings.HasPrefix(device, harmless) {
+				return 0
+			}
+		}
+		return writesDevice
+	}
+	head, tail, found := knownHead(name), knownTail(name), marksIn(name)
+	if found == 0 || !strings.HasPrefix("/dev/", head) {
+		return 0
+	}
+	if strings.HasPrefix(tail, "/dev/") && tail != "/dev/null" {
+		return mayWriteDevice
+	}
+	if markOf(name[0])&outside != 0 && strings.HasPrefix(name[1:], "/") {
+		return 0 // in a folder that the environment names
+	}
+	if found&runtimeMade != 0 || found&wildcards != 0 && head != "" {
+		base := tail[strings.LastIndexByte(tail, '/')+1:]
+		for _, prefix := range diskPrefixes {
+			if base == "" || strings.HasPrefix(base, prefix) && !strings.Contains(base, ".") {
+				return mayWriteDevice
+			}
+		}
+	}
+	return 0
+}
+
+// writesOperands notes a device among the files that a program writes: those
+// operands that have the prefix, or only the last.
+func writesOperands(prefix string, onlyLast bool) func(*reader, invocation) {
+	return func(r *reader, in invocation) {
+		for arg := in.scan(); arg.next(); {
+			if arg.option != "" || onlyLast && len(arg.rest) > 0 && !strings.HasPrefix(arg.rest[0], "-") {
+				continue
+			}
+			target, ok := strings.CutPrefix(arg.value, prefix)
+			switch {
+			case prefix != "" && (marksIn(arg.value)&hasSplit != 0 || !ok && mayBeFlag(arg.value)):
+				r.addTraits(in.index, mayWriteDevice)
+			case ok && prefix != "":
+				r.addTraits(in.index, r.deviceTraits(target))
+			case ok:
+				// Copying to a computed name is everyday work, so only a sure device counts.
+				r.addTraits(in.index, r.deviceTraits(target)&writesDevice)
+			}
+		}
+	}
+}

@@ -1,0 +1,204 @@
+package shell
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+const (
+	// maxValues is how many possible values a variable keeps before they are summarized.
+	maxValues = 32
+	// exactPasses is how often a loop is read before the variables that still change are summarized.
+	exactPasses = 2
+	defaultIFS  = " \t\n"
+)
+
+// binding is what a variable may hold at one point of the script.
+type binding struct {
+	// values is never empty and never modified.
+	values []string
+	// level is the shell that set it: a child shell may not see it.
+	level int
+	// setAt is the time of the oldest assignment that may have given it.
+	setAt int
+}
+
+type variable struct {
+	binding
+	readOnly bool
+	// visit marks the variable during one scan of the trail.
+	visit int
+}
+
+type change struct {
+	variable *variable
+	old      binding
+}
+
+type variables struct {
+	byName map[string]*variable
+	// trail lists every assignment, so that branches can be undone and joined.
+	trail []change
+	// reads lists the bindings read inside loops.
+	reads []change
+	loops int
+	clock int
+	// learned counts the changes, other than to variables, that alter how code reads.
+	learned int
+	// clobbered: the script has set a variable whose name is unknown.
+	clobbered bool
+	// liveSubscript: a variable holds text that runs if evaluated. evaluates: something is evaluated.
+	liveSubscript, evaluates bool
+}
+
+var (
+	fromEnv     = []string{envWord}
+	fromEnvList = []string{envListWord}
+	anything    = []string{opaqueWord}
+	anyList     = []string{splitWord}
+	unset       = []string{""}
+	whiteSpace  = []string{defaultIFS}
+	homeFolder  = []string{"~"}
+)
+
+// startingValues returns what a variable holds before the script sets it.
+func startingValues(name string) []string {
+	switch name {
+	case "IFS":
+		return whiteSpace
+	case "HOME":
+		return homeFolder
+	case "_", "REPLY", "OPTARG", "BASH_COMMAND", "BASH_EXECUTION_STRING":
+		return anything
+	case "BASH_REMATCH", "MAPFILE", "BASH_ARGV", "FUNCNAME":
+		return anyList
+	}
+	return fromEnv
+}
+
+func newVariable(values []string) *variable {
+	return &variable{binding: binding{values: values, level: math.MaxInt}}
+}
+
+func (r *reader) variable(name string) *variable {
+	v := r.byName[name]
+	if v == nil {
+		v = newVariable(startingValues(name))
+		r.byName[name] = v
+	}
+	return v
+}
+
+// positional returns the variable that holds $1, $2... as a list.
+func (r *reader) positional() *variable {
+	if r.params == nil {
+		return r.variable("@")
+	}
+	return r.params
+}
+
+func (r *reader) tick() int {
+	r.clock++
+	return r.clock
+}
+
+// read returns the values that a variable may hold.
+func (r *reader) read(v *variable) []string {
+	if !r.spendOn(v.values) {
+		return anything
+	}
+	if r.loops > 0 {
+		r.reads = append(r.reads, change{v, v.binding})
+	}
+	if v.level < r.level {
+		return union(v.values, unset)
+	}
+	return v.values
+}
+
+// spendOn pays for looking over values.
+func (r *reader) spendOn(values []string) bool {
+	size := 0
+	for _, value := range values {
+		size += len(value)
+	}
+	return r.spend(1 + size/bytesPerScan)
+}
+
+func (r *reader) rebind(v *variable, b binding) {
+	r.trail = append(r.trail, change{v, v.binding})
+	v.binding = b
+}
+
+func (r *reader) bind(v *variable, values []string) {
+	if v.readOnly {
+		values = union(r.read(v), values)
+	}
+	if len(values) > maxValues {
+		values = []string{summarize(values...)}
+	}
+	r.rebind(v, binding{values: values, level: r.level, setAt: r.tick()})
+}
+
+// set assigns one of the values, which must not be modified afterwards.
+func (r *reader) set(name string, values []string) {
+	r.noteSubscripts(values)
+	r.bind(r.variable(name), values)
+	if use := variableUse(name); use != nil {
+		for _, value := range values {
+			use(r, value)
+		}
+	}
+}
+
+// setInPassing assigns from a loop header, an expansion or a builtin. That counts as a
+// command only for a name like PATH, which other programs may obey.
+func (r *reader) setInPassing(name string, values []string) {
+	if len(name) > 1 && name == strings.ToUpper(name) {
+		r.recordNameless()
+	}
+	r.set(name, values)
+}
+
+// setNamed assigns to the variable or array element that a word names.
+func (r *reader) setNamed(word string, values []string) {
+	r.evaluateNames([]string{word})
+	name, _, element := strings.Cut(word, "[")
+	if head := knownHead(name); head != name {
+		if head == "" || marksIn(name)&^wildcards != 0 {
+			r.clobber()
+			return
+		}
+		name, element = head, true
+	}
+	if element {
+		values = r.withElement(name, values)
+	}
+	r.setInPassing(name, values)
+}
+
+// withElement returns what an array may hold once one of its elements is set.
+func (r *reader) withElement(name string, values []string) []string {
+	return []string{summarize(slices.Concat(r.read(r.variable(name)), values, []string{nextWord})...)}
+}
+
+func (r *reader) clobber() {
+	if !r.clobbered {
+		r.clobbered = true
+		r.learned++
+	}
+}
+
+func union(a, b []string) []string {
+	all := slices.Clip(a)
+	for _, value := range b {
+		if !slices.Contains(all, value) {
+			all = append(all, value)
+		}
+	}
+	if len(all) > maxValues {
+		return []string{summarize(all...)}
+	}
+	return all
+}
