@@ -22,6 +22,7 @@ type evaluation struct {
 	queue     queue
 	tally     tally
 	scratch   []byte
+	scripts   scriptCache
 	// selection is the result of lastPath, which neighbouring clauses tend to share.
 	selection selector.Selection
 	lastPath  *selector.Path
@@ -32,6 +33,7 @@ var evaluations = sync.Pool{New: func() any { return new(evaluation) }}
 func acquireEvaluation() *evaluation { return evaluations.Get().(*evaluation) }
 
 func (ev *evaluation) release() {
+	ev.scripts.release()
 	const maxPooledBytes = 512 << 10 // a rare huge call must not pin its buffers
 	if ev.size <= maxPooledBytes {
 		evaluations.Put(ev)

@@ -43,6 +43,7 @@ var operatorKinds = map[string]operatorKind{
 	"host_match": {compile: compileHostMatch},
 	"path_under": {compile: compilePathUnder},
 	"detect":     {compile: compileDetect},
+	"shell":      {compile: compileShell},
 	"exists":     {compile: func(*loader, operand) operator { return exists{} }, noValue: true},
 }
 

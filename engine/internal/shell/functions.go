@@ -73,11 +73,8 @@ func (r *reader) withParams(params []string, body func()) {
 	r.params = outer
 }
 
-// runDeferred reads the deferred code from an index on, with every value that the variables have held.
+// runDeferred reads the deferred code from an index on. The caller has merged every value that the variables have held.
 func (r *reader) runDeferred(from int) {
-	if from == 0 && len(r.deferred) > 0 && r.depth == 0 {
-		r.merge(0)
-	}
 	for i := from; i < len(r.deferred) && r.spend(1); i++ {
 		r.deferred[i]()
 	}

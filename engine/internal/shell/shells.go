@@ -36,7 +36,7 @@ func (r *reader) childShell(text string, args ...string) {
 func (r *reader) codeFromStdin(read func(text string)) {
 	switch in := r.stdin; in.kind {
 	case terminal, file:
-	case document:
+	case document, echoed:
 		r.stdin = input{kind: stream}
 		for _, text := range in.texts {
 			r.maybe(func() { read(text) })

@@ -1,0 +1,229 @@
+// Package shell finds every command that a shell script would run, without
+// running any, and matches those commands against patterns.
+//
+// The reader follows the script as a shell would, but takes every branch. What
+// it cannot know stays in words as marks; what it cannot follow leaves the
+// script partly unread, and then no pattern can be ruled out.
+package shell
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Limits on the scripts of one call. What lies past one is unread.
+const (
+	// maxBytes bounds the parser's tree, which can take 200 times the size of the text.
+	maxBytes = 1 << 20
+	// maxDepth bounds the nesting of statements, words, wrappers and code in strings.
+	maxDepth = 200
+	// They may take baseSteps, and stepsPerByte for each of their bytes. A step
+	// is a statement, a word, or bytesPerStep bytes of expanded text, or bytesPerScan bytes looked over.
+	baseSteps    = 200_000
+	stepsPerByte = 2
+	bytesPerStep = 16
+	bytesPerScan = 64
+	// maxPooled is the most bytes, words or commands that a pooled Reader keeps room for.
+	maxPooled = 1 << 18
+	// maxPooledVariables keeps a large map, which is slow to clear, from being reused.
+	maxPooledVariables = 64
+)
+
+// Why a script is undecidable, with the remedy. None quotes the script.
+const (
+	causeSyntax  = "the script does not parse as bash (check its quotes and brackets)"
+	causeControl = "the script has a NUL or another raw control character (write it as an escape)"
+	causeLimit   = "the script is too large, too deep or expands too far to follow (split it up)"
+	causeProgram = "a program name is made at run time (write the name out)"
+	causeCode    = "shell code is made at run time (print the code first, then send its commands)"
+	causeFeature = "the script uses a shell feature that hides what runs (write the commands out)"
+	causeWord    = "a flag or operand is made at run time (write it out, or put -- before computed operands)"
+)
+
+// reader is the state of the imagined shell.
+type reader struct {
+	// Script is the one being read, except that its first finished commands are those of earlier ones.
+	Script
+	finished int
+	parser   *syntax.Parser
+	source   strings.Reader
+	bytes    int
+	steps    int
+	depth    int
+
+	scope
+	variables
+	expansion
+	definitions
+}
+
+// scope is what a statement inherits from those around it.
+type scope struct {
+	inherited traits
+	stdin     input
+	dir       string
+	// forks counts the pipelines and background jobs around the statement.
+	forks int
+	// level counts the child shells around it.
+	level  int
+	params *variable
+}
+
+// Reader reads the scripts of one call, which share its limits. It is not safe for concurrent use.
+type Reader struct{ reader }
+
+var readers = sync.Pool{New: func() any {
+	return &Reader{reader{parser: syntax.NewParser(), steps: baseSteps, variables: variables{byName: map[string]*variable{}}}}
+}}
+
+// NewReader returns a Reader. Call Release when done with it and with its scripts.
+func NewReader() *Reader { return readers.Get().(*Reader) }
+
+// Read reads texts that run one after another.
+func (r *Reader) Read(texts ...string) Script {
+	if r.start(texts) {
+		r.scripts(texts)
+	}
+	return r.finish()
+}
+
+// ReadArgv reads a program and its arguments, to which no shell syntax applies.
+// If the first is no plain name, the list is read as scripts too.
+func (r *Reader) ReadArgv(argv []string) Script {
+	if r.start(argv) && len(argv) > 0 {
+		isCode := looksLikeCode(argv[0])
+		if isCode {
+			r.scripts(argv)
+		}
+		if !isCode || len(argv) > 1 {
+			r.runProgram(argv)
+		}
+	}
+	return r.finish()
+}
+
+// scripts reads texts that may share a shell, or have one each.
+func (r *reader) scripts(texts []string) {
+	for i, text := range texts {
+		since := len(r.trail)
+		if r.code(text); i < len(texts)-1 {
+			r.merge(since)
+		}
+	}
+}
+
+func looksLikeCode(word string) bool { return strings.ContainsAny(word, " \t\n;&|<>$`") }
+
+// start adds to the allowance of steps, and reports whether the texts can be read.
+func (r *reader) start(texts []string) bool {
+	size := len(texts)
+	for _, text := range texts {
+		size += len(text)
+	}
+	r.steps = max(r.steps, 0) + stepsPerByte*size
+	if r.bytes += size; r.bytes > maxBytes {
+		r.exhaust()
+	} else if slices.ContainsFunc(texts, hasControl) {
+		r.giveUp(causeControl)
+	}
+	return r.unread == ""
+}
+
+// finish returns the script that has been read, and makes ready for another.
+func (r *reader) finish() Script {
+	if len(r.deferred) > 0 {
+		r.merge(0)
+		r.runDeferred(0)
+	}
+	script := r.Script
+	script.commands = r.commands[r.finished:]
+	r.Script, r.finished = Script{commands: r.commands}, len(r.commands)
+	if len(r.byName) > maxPooledVariables {
+		r.byName = map[string]*variable{}
+	}
+	clear(r.byName)
+	r.scope, r.definitions = scope{}, definitions{}
+	r.variables = variables{byName: r.byName, trail: emptied(r.trail), reads: emptied(r.reads)}
+	return script
+}
+
+// Release gives the reader's memory back for reuse.
+func (r *Reader) Release() {
+	if r.bytes <= maxPooled && cap(r.commands) <= maxPooled && cap(r.kept) <= maxPooled && cap(r.buf) <= maxPooled {
+		r.commands, r.kept = emptied(r.commands), emptied(r.kept)
+		r.finished, r.bytes, r.steps = 0, 0, baseSteps
+		readers.Put(r)
+	}
+}
+
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
+}
+
+// hasControl reports whether text has a NUL, which shells drop or stop at, or a byte that serves as a mark.
+func hasControl(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c <= markEmpty && (c == 0 || c >= markEnv) {
+			return true
+		}
+	}
+	return false
+}
+
+// code reads text as a script in the present shell.
+func (r *reader) code(text string) {
+	returns := strings.Count(text, "\r")
+	if returns == 0 || returns == strings.Count(text, "\r\n") && returns == strings.Count(text, "\n") && !strings.Contains(text, "\\\r") {
+		r.parse(text)
+		return
+	}
+	// A stray carriage return ends a line on a terminal and is plain text elsewhere.
+	r.either(
+		func() { r.parse(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")) },
+		func() { r.parse(strings.ReplaceAll(text, "\r", string(rune(inert)))) },
+	)
+}
+
+func (r *reader) parse(text string) {
+	if !r.spend(len(text) / 2) {
+		return
+	}
+	r.source.Reset(strings.TrimPrefix(text, "\uFEFF"))
+	file, err := r.parser.Parse(&r.source, "")
+	if err != nil {
+		r.giveUp(causeSyntax)
+		return
+	}
+	r.statements(file.Stmts)
+}
+
+// spend takes steps from the allowance, and reports whether reading may go on.
+func (r *reader) spend(steps int) bool {
+	if r.steps < 0 {
+		return false
+	}
+	if r.steps -= steps; r.steps < 0 {
+		r.giveUp(causeLimit)
+	}
+	return r.steps >= 0
+}
+
+func (r *reader) exhaust() { r.spend(r.steps + 1) }
+
+// enter goes one level deeper if the limits allow. The caller then calls leave.
+func (r *reader) enter() bool {
+	if r.depth >= maxDepth {
+		r.exhaust()
+	}
+	if !r.spend(1) {
+		return false
+	}
+	r.depth++
+	return true
+}
+
+func (r *reader) leave() { r.depth-- }
