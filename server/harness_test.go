@@ -21,6 +21,7 @@ import (
 
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/server"
+	"github.com/toolgate/toolgate/store/storetest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -100,6 +101,9 @@ func start(t *testing.T, config server.Config) *running {
 	config.Listen, config.Logger = "127.0.0.1:0", slog.New(slog.NewTextHandler(r.log, nil))
 	if config.Policies == nil {
 		config.Policies = []string{writePolicy(t, "guard.yaml", guardPolicy)}
+	}
+	if config.Store == nil {
+		config.Store = storetest.Bolt(t)
 	}
 	if config.StopTimeout == 0 {
 		config.StopTimeout = patience

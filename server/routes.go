@@ -6,16 +6,25 @@ import (
 
 	"connectrpc.com/connect"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"google.golang.org/grpc"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 )
 
-// registerGRPC lists the services that are served over gRPC.
-func (s *Server) registerGRPC(server *grpc.Server) {
-	s.decisions().registerGRPC(server)
+// services lists what is served over gRPC, Connect and gRPC-Web alike.
+// Each method here, and each route below, needs a line in access.go.
+func (s *Server) services() []service {
+	return []service{
+		s.decisionService(),
+	}
+}
+
+// registerGRPC lists what is served over gRPC.
+func (s *Server) registerGRPC(server guardedGRPC) {
+	for _, service := range s.services() {
+		service.registerGRPC(server)
+	}
 	s.health.SetServingStatus(toolgatev1.DecisionService_ServiceDesc.ServiceName, healthv1.HealthCheckResponse_SERVING)
 	healthv1.RegisterHealthServer(server, s.health)
 	reflection.Register(server)
@@ -23,8 +32,10 @@ func (s *Server) registerGRPC(server *grpc.Server) {
 
 // registerHTTP lists what is served over Connect, gRPC-Web and plain HTTP.
 // A Connect handler takes options, which hold the codecs and limits.
-func (s *Server) registerHTTP(mux *http.ServeMux, options connect.HandlerOption) {
-	s.decisions().registerConnect(mux, options)
+func (s *Server) registerHTTP(mux *guardedMux, options connect.HandlerOption) {
+	for _, service := range s.services() {
+		service.registerConnect(mux, options)
+	}
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "ok\n")
@@ -36,8 +47,4 @@ func (s *Server) registerHTTP(mux *http.ServeMux, options connect.HandlerOption)
 		}
 		_, _ = io.WriteString(w, "ok\n")
 	})
-}
-
-func (s *Server) decisions() *decisionService {
-	return &decisionService{pipeline: s.pipeline, stopping: s.stopping.Done()}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/toolgate/toolgate/server/pipeline"
 	"github.com/toolgate/toolgate/server/policies"
 	"github.com/toolgate/toolgate/server/portmux"
+	"github.com/toolgate/toolgate/store"
 )
 
 // logCloseTimeout bounds the wait for the decision log's last write.
@@ -34,6 +35,9 @@ type Config struct {
 	// AllowAnonymous permits a listener that is not loopback.
 	AllowAnonymous bool
 	TLS            TLSFiles
+
+	// Store holds keys and holds. Its opener closes it, after Serve.
+	Store store.Store
 
 	// Policies are files and folders. See policies.Config for DefaultPolicy.
 	Policies      []string

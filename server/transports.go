@@ -1,8 +1,6 @@
 package server
 
 import (
-	"context"
-	"errors"
 	"log/slog"
 	"net/http"
 	"time"
@@ -11,7 +9,6 @@ import (
 	"google.golang.org/grpc"
 	_ "google.golang.org/grpc/encoding/gzip" // Accept compressed calls.
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/status"
 
 	"github.com/toolgate/toolgate/server/portmux"
 	"github.com/toolgate/toolgate/server/wire"
@@ -46,32 +43,16 @@ func (s *Server) newGRPCServer(options ...grpc.ServerOption) *grpc.Server {
 		grpc.StaticConnWindowSize(connWindowBytes),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
-		grpc.StreamInterceptor(s.cancelOnStop),
 	)...)
-	s.registerGRPC(server)
+	s.registerGRPC(guardedGRPC{server, s})
 	return server
 }
-
-// cancelOnStop ends a stream's context when the server stops, so that watchers do not hold the stop up.
-func (s *Server) cancelOnStop(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-	ctx, cancel := context.WithCancel(stream.Context())
-	defer cancel()
-	defer context.AfterFunc(s.stopping, cancel)()
-	return handler(service, streamWithContext{stream, ctx})
-}
-
-type streamWithContext struct {
-	grpc.ServerStream
-	ctx context.Context
-}
-
-func (s streamWithContext) Context() context.Context { return s.ctx }
 
 // newHTTPServer serves all but gRPC. A gRPC call that follows another kind on
 // its connection, as through a proxy, is handed to bridged.
 func (s *Server) newHTTPServer(bridged *grpc.Server) *http.Server {
 	mux := http.NewServeMux()
-	s.registerHTTP(mux, connect.WithHandlerOptions(
+	s.registerHTTP(&guardedMux{inner: mux, server: s}, connect.WithHandlerOptions(
 		connect.WithCodec(wire.Proto{}),
 		connect.WithCodec(wire.JSON("json")),
 		connect.WithCodec(wire.JSON("json; charset=utf-8")),
@@ -108,12 +89,4 @@ func longLived(next http.Handler) http.Handler {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
 		next.ServeHTTP(w, r)
 	})
-}
-
-// connectError turns a gRPC status, which is how services fail, into connect-go's form.
-func connectError(err error) error {
-	if failure, ok := status.FromError(err); ok && err != nil {
-		return connect.NewError(connect.Code(failure.Code()), errors.New(failure.Message()))
-	}
-	return err
 }

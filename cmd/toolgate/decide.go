@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolgate/toolgate/engine"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/server/pipeline"
 	"github.com/toolgate/toolgate/server/policies"
 	"github.com/toolgate/toolgate/server/wire"
@@ -143,7 +144,7 @@ func (o *decideOptions) offline() (decider, error) {
 	return func(ctx context.Context, calls []call) error {
 		for i := range calls {
 			c := &calls[i]
-			c.response = decisions.Decide(ctx, &c.request)
+			c.response = decisions.Decide(ctx, keys.Anonymous(), &c.request)
 			if policy := set.Find(c.request.Policy); o.explain && policy != nil {
 				_, c.steps = policy.Explain(c.request.Call)
 			}

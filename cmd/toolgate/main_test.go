@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,6 +42,7 @@ func must[T any](value T, err error) T {
 // inFolder moves the test to a new folder with these files.
 func inFolder(t *testing.T, files map[string]string) {
 	t.Chdir(t.TempDir())
+	t.Setenv("XDG_DATA_HOME", t.TempDir())
 	for path, text := range files {
 		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
 			t.Fatalf("cannot write %s", path)
@@ -74,6 +76,9 @@ func (r result) want(t *testing.T, status int, parts ...string) {
 // serve runs `toolgate serve` until the test ends, and returns the address that it logs.
 func serve(t *testing.T, args ...string) string {
 	t.Helper()
+	if !slices.Contains(args, "--data-dir") && !slices.Contains(args, "--redis") {
+		args = append(args, "--data-dir", t.TempDir())
+	}
 	logs, stderr := io.Pipe()
 	ctx, stop := context.WithCancel(t.Context())
 	exited := make(chan int, 1)

@@ -21,6 +21,7 @@ import (
 
 type serveOptions struct {
 	server.Config
+	redis, dataDir      string
 	decisionLog         string
 	logFormat, logLevel string
 }
@@ -39,6 +40,8 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&o.AllowAnonymous, "allow-anonymous", false, "take calls with no key on an address that is not loopback")
 	flags.StringArrayVar(&o.Policies, "policy", nil, "a policy `file` or folder, reloaded as it changes; repeatable")
 	flags.StringVar(&o.DefaultPolicy, "default-policy", "", "the `name` of the policy for calls that name none (default: the first --policy file's)")
+	flags.StringVar(&o.dataDir, "data-dir", "", "the `folder` of the embedded store (default: toolgate in the user's data folder)")
+	flags.StringVar(&o.redis, "redis", "", "keep the state in the Redis at this `URL`, which replicas share; needs TOOLGATE_ADMIN_KEY")
 	flags.StringVar(&o.TLS.Cert, "tls-cert", "", "the PEM `file` of the server's certificate chain")
 	flags.StringVar(&o.TLS.Key, "tls-key", "", "the PEM `file` of its private key")
 	flags.StringVar(&o.TLS.ClientCA, "tls-client-ca", "", "require client certificates from an authority in this PEM `file`")
@@ -70,6 +73,10 @@ func (o *serveOptions) serve(cmd *cobra.Command) (err error) {
 		defer func() { err = errors.Join(err, file.Close()) }()
 		o.DecisionLog = file
 	}
+	if o.Store, err = o.openStore(cmd); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, o.Store.Close()) }()
 	s, err := server.Listen(o.Config)
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ type Event struct {
 	Time                  time.Time
 	DecisionID            string
 	Policy, PolicyVersion string
+	KeyID, KeyName        string
 	AgentID, RunID        string
 	Tool                  string
 	Surface               engine.Surface
@@ -29,7 +30,7 @@ type Event struct {
 }
 
 // size is about how much memory a queued event holds. The fields that it
-// leaves out are shared with the policy.
+// leaves out are shared with the policy or the key.
 func (e *Event) size() int {
 	return int(unsafe.Sizeof(*e)) + len(e.DecisionID) + len(e.AgentID) + len(e.RunID) + len(e.Tool) + len(e.Reason)
 }
@@ -40,6 +41,8 @@ func (e *Event) appendLine(line []byte) []byte {
 	line = appendField(line, `,"decision_id":`, e.DecisionID)
 	line = appendField(line, `,"policy":`, e.Policy)
 	line = appendField(line, `,"policy_version":`, e.PolicyVersion)
+	line = appendField(line, `,"key_id":`, e.KeyID)
+	line = appendField(line, `,"key_name":`, e.KeyName)
 	line = appendField(line, `,"agent_id":`, e.AgentID)
 	line = appendField(line, `,"run_id":`, e.RunID)
 	line = appendField(line, `,"tool_name":`, e.Tool)

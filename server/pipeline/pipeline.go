@@ -3,6 +3,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -14,6 +15,7 @@ import (
 	"github.com/toolgate/toolgate/engine"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/server/events"
+	"github.com/toolgate/toolgate/server/keys"
 )
 
 // Policies finds the policy in force under a name. It must not block.
@@ -45,10 +47,10 @@ func New(config Config) *Pipeline {
 
 // Decide answers a request, and counts and logs the answer. It cannot fail:
 // whatever goes wrong is a deny that names the cause.
-func (p *Pipeline) Decide(_ context.Context, request *Request) *toolgatev1.DecideResponse {
+func (p *Pipeline) Decide(_ context.Context, caller *keys.Caller, request *Request) *toolgatev1.DecideResponse {
 	start := time.Now()
-	policy := p.config.Policies.Find(request.Policy)
-	decision := p.evaluate(policy, request)
+	policy := p.config.Policies.Find(cmp.Or(caller.Policy, request.Policy))
+	decision := p.evaluate(policy, caller, request)
 	// A step that needs more than the policy and the call changes the decision here.
 
 	response := respond(policy, &decision, p.ids.next())
@@ -57,6 +59,7 @@ func (p *Pipeline) Decide(_ context.Context, request *Request) *toolgatev1.Decid
 		p.config.Events.Record(&events.Event{
 			Time: start, DecisionID: response.DecisionId,
 			Policy: response.Policy, PolicyVersion: response.PolicyVersion,
+			KeyID: caller.ID, KeyName: caller.Name,
 			AgentID: Clip(request.AgentID), RunID: Clip(request.RunID),
 			Tool: Clip(request.Tool), Surface: request.Surface,
 			Verdict: decision.Verdict, Shadowed: decision.Shadowed, ShadowVerdict: decision.ShadowVerdict,
@@ -67,7 +70,7 @@ func (p *Pipeline) Decide(_ context.Context, request *Request) *toolgatev1.Decid
 	return response
 }
 
-func (p *Pipeline) evaluate(policy *engine.Policy, request *Request) (decision engine.Decision) {
+func (p *Pipeline) evaluate(policy *engine.Policy, caller *keys.Caller, request *Request) (decision engine.Decision) {
 	// grpc-go recovers nothing, and one call must not take the server from all others.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -75,11 +78,14 @@ func (p *Pipeline) evaluate(policy *engine.Policy, request *Request) (decision e
 			decision = engine.Refusal(CodeInternalError, "the firewall failed while deciding this call")
 		}
 	}()
+	name := cmp.Or(caller.Policy, request.Policy)
 	switch {
-	case policy == nil && request.Policy == "":
+	case !caller.MayName(request.Policy):
+		return engine.Refusal(CodeWrongPolicy, WrongPolicy(caller, request))
+	case policy == nil && name == "":
 		return engine.Refusal(CodeUnknownPolicy, "the call names no policy, and no default policy is loaded")
 	case policy == nil:
-		return engine.Refusal(CodeUnknownPolicy, fmt.Sprintf("there is no policy named %q", Clip(request.Policy)))
+		return engine.Refusal(CodeUnknownPolicy, fmt.Sprintf("there is no policy named %q", Clip(name)))
 	case request.Refusal != nil:
 		return policy.Shadow(*request.Refusal)
 	default:

@@ -1,14 +1,17 @@
 package pipeline
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/toolgate/toolgate/engine"
+	"github.com/toolgate/toolgate/server/keys"
 )
 
 // The reason codes that the server adds to the engine's.
 const (
 	CodeUnknownPolicy  = "unknown_policy"
+	CodeWrongPolicy    = "policy_not_permitted"
 	CodeInvalidSurface = "invalid_surface"
 	CodeInternalError  = "internal_error"
 )
@@ -32,6 +35,11 @@ func (r *Request) Refuse(code, reason string) {
 	if r.Refusal == nil {
 		r.Refusal = new(engine.Refusal(code, reason))
 	}
+}
+
+// WrongPolicy words the refusal of a request that names a policy other than its key's.
+func WrongPolicy(caller *keys.Caller, request *Request) string {
+	return fmt.Sprintf("this key is bound to the policy %q, and may not name %q", caller.Policy, Clip(request.Policy))
 }
 
 // maxEchoBytes bounds a caller's string in a reply or a log.
