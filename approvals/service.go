@@ -1,0 +1,135 @@
+package approvals
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/toolgate/toolgate/store"
+)
+
+// Config is optional in every part.
+type Config struct {
+	// Outbox hears of holds that are requested, resolved or expired. A *webhook.Sender is one.
+	Outbox Outbox
+	// Logger hears of failures in the background. The default is slog's.
+	Logger *slog.Logger
+}
+
+// Outbox stores messages about holds in the very transaction that changes them.
+type Outbox interface {
+	// Add adds at most 64 steps to tx, which may never commit.
+	Add(tx *store.Tx, event Event)
+	// Wake follows a commit. It must not block.
+	Wake()
+}
+
+// Event is a hold's arrival in a state other than Used. Its arguments are masked.
+type Event struct {
+	Time     time.Time
+	Approval Approval
+}
+
+// Service is safe for concurrent use.
+type Service struct {
+	store  store.Store
+	outbox Outbox
+	logger *slog.Logger
+	feed   *feed
+	// keep is the number of changes from which a watcher can resume, and by which it may lag.
+	keep int
+
+	stop    context.CancelFunc
+	sweeper sync.WaitGroup
+}
+
+// New starts a service, which expires holds in the background until Close.
+func New(st store.Store, config Config) *Service {
+	s := newService(st, config, 10_000)
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.sweeper.Go(func() { s.sweepLoop(ctx) })
+	return s
+}
+
+func newService(st store.Store, config Config, keep int) *Service {
+	logger := cmp.Or(config.Logger, slog.Default())
+	return &Service{store: st, outbox: config.Outbox, logger: logger, keep: keep, feed: newFeed(st, keep), stop: func() {}}
+}
+
+// Close ends background work, watches (with ErrClosed) and waits (with the
+// present state), so call it before waiting for RPCs to drain. The other
+// methods work for as long as the store stays open.
+func (s *Service) Close() {
+	s.stop()
+	s.feed.close()
+	s.sweeper.Wait()
+}
+
+// maxAttempts bounds the retries after conflicts. Each conflict is another
+// caller's progress, and a hold changes only a few times in its life.
+const maxAttempts = 32
+
+var errContended = store.Unavailable(errors.New("the hold keeps changing"))
+
+func (s *Service) commit(ctx context.Context, tx *store.Tx) error {
+	_, err := s.store.Commit(ctx, tx)
+	if err == nil && s.outbox != nil {
+		s.outbox.Wake()
+	}
+	return err
+}
+
+// read returns a hold as it stands now, whether or not the sweeper has caught up with it.
+func (s *Service) read(ctx context.Context, id string) (*hold, error) {
+	if !validID(id) {
+		return nil, ErrNotFound
+	}
+	found, err := s.store.Get(ctx, holdKey(id))
+	if err != nil {
+		return nil, err
+	}
+	stored, err := decodeHold(found.Records[0])
+	if err != nil {
+		return nil, err
+	}
+	return stored.at(found.Stamp), nil
+}
+
+// update moves a live hold to the state that decide returns, atomically and
+// only before its time runs out. To leave it alone, decide returns its argument.
+func (s *Service) update(ctx context.Context, id string, decide func(*hold, store.Stamp) (*hold, error)) (*hold, error) {
+	if !validID(id) {
+		return nil, ErrNotFound
+	}
+	found, err := s.store.Get(ctx, holdKey(id))
+	if err != nil {
+		return nil, err
+	}
+	for range maxAttempts {
+		stored, err := decodeHold(found.Records[0])
+		if err != nil {
+			return nil, err
+		}
+		current := stored.at(found.Stamp)
+		next, err := decide(current, found.Stamp)
+		if err != nil || next == current {
+			return next, err
+		}
+		tx := newTx(found.Epoch)
+		tx.Before = current.ExpiresAt
+		tx.Check(holdKey(id), found.Records[0].Version)
+		s.move(tx, stored, current, found.Time)
+		s.move(tx, current, next, found.Time)
+		err = s.commit(ctx, tx)
+		conflict := store.AsConflict(err)
+		if conflict == nil {
+			return next, err
+		}
+		found = conflict.Snapshot
+	}
+	return nil, errContended
+}
