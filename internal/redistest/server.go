@@ -75,7 +75,7 @@ func (s *Server) launch() bool {
 	s.tb.Helper()
 	_ = os.Remove(filepath.Join(s.dir, "redis.log"))
 	cmd := exec.Command(s.args[0], s.args[1:]...)
-	dieWithParent(cmd)
+	testenv.DieWithParent(cmd)
 	if err := cmd.Start(); err != nil {
 		s.tb.Fatal(err)
 	}

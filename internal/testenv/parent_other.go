@@ -1,0 +1,8 @@
+//go:build !linux
+
+package testenv
+
+import "os/exec"
+
+// DieWithParent does nothing: only Linux can tie a process to its parent.
+func DieWithParent(*exec.Cmd) {}
