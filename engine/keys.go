@@ -16,6 +16,8 @@ import (
 type keySearch struct {
 	keys     []string
 	operator operator
+	// endings are the bytes that one of the keys can end in, escapes aside.
+	endings [256]bool
 }
 
 // searchKeys applies the "keys" of the clause n, if it has any.
@@ -30,6 +32,11 @@ func (l *loader) searchKeys(n *node, c *clause) {
 	search := &keySearch{operator: c.operator}
 	for _, key := range l.texts(field, `"keys"`) {
 		search.keys = append(search.keys, key.text)
+	}
+	for end := range search.endings {
+		search.endings[end] = end >= utf8.RuneSelf || slices.ContainsFunc(search.keys, func(key string) bool {
+			return key == "" || key[len(key)-1] >= utf8.RuneSelf || key[len(key)-1]|0x20 == byte(end)|0x20
+		})
 	}
 	c.operator, c.subject = search, c.subject+"..['"+strings.Join(search.keys, "','")+"']"
 }
@@ -73,7 +80,7 @@ func (s *keySearch) mayOccurIn(json string) bool {
 		for json[end] <= ' ' {
 			end--
 		}
-		if json[end] != '"' {
+		if json[end] != '"' || !s.endings[json[end-1]] && json[max(0, end-2)] != '\\' && json[max(0, end-6)] != '\\' {
 			continue
 		}
 		start := end

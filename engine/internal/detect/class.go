@@ -1,8 +1,8 @@
 package detect
 
 import (
+	"bytes"
 	"slices"
-	"strings"
 )
 
 // class is a set of bytes.
@@ -93,6 +93,12 @@ func startsWord(text string, i int) bool {
 // labelled reports whether the key, or the text shortly before i, has one of the lower-case words.
 func labelled(text string, i int, key string, words ...string) bool {
 	const reach = 40
-	near := strings.ToLower(key[max(0, len(key)-reach):] + " " + text[max(0, i-reach):i])
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(near, word) })
+	var buffer [2*reach + 1]byte
+	near := append(append(append(buffer[:0], key[max(0, len(key)-reach):]...), ' '), text[max(0, i-reach):i]...)
+	for n, c := range near {
+		if upper[c] {
+			near[n] = c | 0x20
+		}
+	}
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(near, []byte(word)) })
 }

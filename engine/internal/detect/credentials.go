@@ -54,7 +54,7 @@ func namesCredential(name string) bool {
 			continue
 		}
 		for _, t := range terms[letterPair(last, c)] {
-			if t.endsAt(name, i+1) {
+			if len(t.text) <= i+1 && t.endsAt(name, i+1) {
 				return true
 			}
 		}
@@ -65,12 +65,13 @@ func namesCredential(name string) bool {
 
 // foldName undoes escapes, accents and full-width forms, and leaves only ASCII.
 func foldName(name string) string {
+	unescaped, _ := appendUnescaped(nil, name)
 	return strings.Map(func(r rune) rune {
 		if r >= 0x80 || r == '\\' {
 			return -1
 		}
 		return r
-	}, norm.NFKD.String(string(appendUnescaped(nil, name))))
+	}, norm.NFKD.String(string(unescaped)))
 }
 
 var nonLetter = newClass(except(uppers + lowers))

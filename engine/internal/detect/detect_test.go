@@ -29,7 +29,7 @@ const (
 var samples = map[string][]string{
 	"aws_access_key": {accessKey, "ASIA" + "Y34FZKBOKMUTVV7A"},
 	"aws_secret_key": {secretKey},
-	"openai_key":     {"sk-" + random36 + "T3BlbkFJabcd", "sk-" + "proj-Ab1_" + random36 + "-x_Y", "sk-" + strings.Repeat("a", 48), "sk-" + "svcacct-" + random36},
+	"openai_key":     {"sk-" + random36 + "T3BlbkFJabcd", "sk-" + "proj-Ab1_" + random36 + "-x_Y", "sk-" + strings.Repeat("a", 48), "sk-" + "proj-" + random36[:18], "sk-" + "svcacct-" + random36},
 	"anthropic_key":  {"sk-" + "ant-api03-" + random36 + "_-" + random36 + "AA", "sk-" + "ant-oat01-" + random36},
 	"github_token":   {"ghp" + "_" + random36, "ghs" + "_" + random36, "github" + "_pat_11ABCDEFG0abcdefghijkl_" + random36},
 	"slack_token":    {"xox" + "b-1234567890-1234567890123-" + random36[:24], "xapp" + "-1-A0123-456-abcdef", "xoxe.xox" + "p-1-" + random36},
@@ -41,7 +41,7 @@ var samples = map[string][]string{
 	},
 	"jwt":         {webToken, "eyJ" + "hbGciOiJkaXIifQ.." + random36[:16] + "." + random36 + "." + random36[:22]},
 	"email":       {"ana@corp.example", "o'brien+tag@mail.corp.co.uk", "josé@bücher.example", "A_B@XN--BCHER-KVA.DE", "a@b.xn--p1ai", "用户@例子.广告"},
-	"ssn_us":      {"123-45-6789", "078 05 1120"},
+	"ssn_us":      {"123-45-6789", "078 05 1120", "987-65-4321"},
 	"credit_card": {"4111111111111111", "4111 1111 1111 1111", "5555-5555-5555-4444", "3782 822463 10005", "30569309025904", "6011111111111117", "2223003122003222", "4111\u00a01111\u00a01111\u00a01111"},
 }
 

@@ -10,7 +10,7 @@ var (
 		{"aws_access_key", []string{"A", "KSBC", "IC", "A"}, awsAccessKey},
 		{"aws_secret_key", append([]string{except(base64s)}, slices.Repeat([]string{base64s}, 12)...), awsSecretKey},
 		{"openai_key", literal("sk-"), openAIKey},
-		{"anthropic_key", literal("sk-"), anthropicKey},
+		{"anthropic_key", literal("k-a"), anthropicKey},
 		{"github_token", []string{"g", "h", "pousr", "_"}, githubToken},
 		{"github_token", literal("b_p"), githubFineGrainedToken},
 		{"slack_token", []string{"x", "oa", "xp"}, slackToken},

@@ -23,6 +23,9 @@ func New(names []string, custom ...*dfa.Matcher) *Finder {
 // Finds reports whether there is a find in any string or key of valid JSON,
 // which is the value of the given key, if any.
 func (f *Finder) Finds(json, key string) bool {
+	if f.findsNothing(json) {
+		return false
+	}
 	s := newSearch()
 	defer s.release()
 	for t := (token{key: key}); t.next(json); {
@@ -33,13 +36,23 @@ func (f *Finder) Finds(json, key string) bool {
 	return false
 }
 
+// findsNothing rules out a short text in one pass, without telling its strings apart.
+func (f *Finder) findsNothing(json string) bool {
+	const short = 1 << 10
+	if len(json) > short || len(f.custom) > 0 || strings.IndexByte(json, '\\') >= 0 {
+		return false
+	}
+	_, state := f.scanner.advance(json, 0, f.scanner.initial)
+	return state&f.scanner.last == 0
+}
+
 // Redact replaces each find in the string values of valid JSON, and keeps
 // every other byte. It also returns the names of what it found, each once.
 func Redact(json string, finders ...*Finder) (redacted string, found []string) {
 	s := newSearch()
 	defer s.release()
-	out := editor{source: json}
-	for t := (token{}); t.next(json); {
+	out := editor{source: json, expected: len(json)}
+	for t := (token{}); len(finders) > 0 && t.next(json); {
 		if t.isKey {
 			continue
 		}
@@ -80,16 +93,17 @@ func (s *search) find(text, key string, finders ...*Finder) []span {
 
 func (s *search) findEscaped(text, key string, finders []*Finder, depth int) {
 	plain, from := text, len(s.spans)
-	escaped := strings.IndexByte(text, '\\') >= 0
+	escaped, nested := strings.IndexByte(text, '\\') >= 0, false
 	if escaped {
-		buffer := appendUnescaped(s.decoded[depth][:0], text)
+		var buffer []byte
+		buffer, nested = appendUnescaped(s.decoded[depth][:0], text)
 		s.decoded[depth] = buffer
 		plain = unsafe.String(unsafe.SliceData(buffer), len(buffer)) // Only offsets outlive this call.
 	}
 	for _, f := range finders {
 		s.spans = f.scanner.scan(s.spans, plain, key)
 		for _, custom := range f.custom {
-			if !custom.Match(plain) { // Much quicker than locating.
+			if prefix, _ := custom.Regexp().LiteralPrefix(); !strings.Contains(plain, prefix) || !custom.Match(plain) { // Both are much quicker than locating.
 				continue
 			}
 			for _, at := range custom.Regexp().FindAllStringIndex(plain, -1) {
@@ -97,7 +111,7 @@ func (s *search) findEscaped(text, key string, finders []*Finder, depth int) {
 			}
 		}
 	}
-	if escaped && depth+1 < maxNesting && hidesText(plain) {
+	if nested && depth+1 < maxNesting && hidesText(plain) {
 		s.findEscaped(plain, key, finders, depth+1)
 	}
 	if len(s.spans) > from {
@@ -110,13 +124,18 @@ func (s *search) findEscaped(text, key string, finders []*Finder, depth int) {
 
 // editor copies a source with parts replaced. It allocates nothing until one is.
 type editor struct {
-	source string
-	copied int
-	out    strings.Builder
+	source   string
+	expected int // about how long the result will be
+	copied   int
+	out      strings.Builder
 }
 
 // cut drops source[start:end], which lies after all earlier cuts, and writes parts in its place.
 func (e *editor) cut(start, end int, parts ...string) {
+	if e.copied == 0 {
+		const roomForMarks = 64
+		e.out.Grow(e.expected + e.expected/16 + roomForMarks)
+	}
 	e.out.WriteString(e.source[e.copied:start])
 	for _, part := range parts {
 		e.out.WriteString(part)

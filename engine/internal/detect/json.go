@@ -21,6 +21,7 @@ type token struct {
 
 // next moves to the next string of valid JSON.
 func (t *token) next(json string) bool {
+	const shortString = 16 // up to which a loop beats a call of IndexByte
 	open := t.end
 	for open < len(json) && json[open] != '"' {
 		open++
@@ -32,7 +33,10 @@ func (t *token) next(json string) bool {
 		t.key = t.text
 	}
 	t.start = open + 1
-	closing := closingQuote(json, t.start, 0)
+	closing := word.end(json[:min(len(json), t.start+shortString)], t.start)
+	if json[closing] != '"' {
+		closing = closingQuote(json, closing, 0)
+	}
 	t.text, t.end = json[t.start:closing], closing+1
 	colon := blank.end(json, t.end)
 	if t.isKey = byteAt(json, colon) == ':'; t.isKey {
@@ -115,15 +119,16 @@ func codeUnit(text string) (rune, bool) {
 	return rune(n), err == nil
 }
 
-func appendUnescaped(out []byte, text string) []byte {
+// appendUnescaped also reports whether the unescaped text has a backslash.
+func appendUnescaped(out []byte, text string) (_ []byte, nested bool) {
 	for {
 		i := strings.IndexByte(text, '\\')
 		if i < 0 {
-			return append(out, text...)
+			return append(out, text...), nested
 		}
 		r, size := unescape(text[i:])
 		out = utf8.AppendRune(append(out, text[:i]...), r)
-		text = text[i+size:]
+		text, nested = text[i+size:], nested || r == '\\'
 	}
 }
 

@@ -14,6 +14,7 @@ var (
 		{credential, []string{":="}, assignedCredential},
 		{credential, literal("--"), optionCredential},
 	}))}
+	plainByte  = newClass(lowers + "_")
 	numberByte = newClass(digits + "+-.eE")
 )
 
@@ -25,7 +26,7 @@ func Mask(json string, limit int, finders ...*Finder) (text string, cut bool) {
 	defer s.release()
 	var buffer [4]*Finder
 	finders = append(append(buffer[:0], masked), finders...)
-	out := editor{source: json}
+	out := editor{source: json, expected: min(len(json), limit)}
 
 	var t token
 	previous := "" // the latest string value
@@ -42,8 +43,11 @@ func Mask(json string, limit int, finders ...*Finder) (text string, cut bool) {
 			previous = ""
 			continue
 		}
-		spans := s.find(t.text, t.key, finders...)
-		out.redact(t.start, spans)
+		var spans []span
+		if len(finders) > 1 || !isPlainWords(t.text) {
+			spans = s.find(t.text, t.key, finders...)
+			out.redact(t.start, spans)
+		}
 		if !t.isKey {
 			previous = t.text
 			continue
@@ -63,6 +67,13 @@ func Mask(json string, limit int, finders ...*Finder) (text string, cut bool) {
 		limit--
 	}
 	return strings.Clone(text[:limit]), true // A copy lets the rest be collected.
+}
+
+// isPlainWords reports whether text is too short and plain for masked to find
+// anything in it, as most keys and many values are.
+func isPlainWords(text string) bool {
+	const shortestWithoutDigits = len("ghp_") + 20
+	return len(text) < shortestWithoutDigits && plainByte.end(text, 0) == len(text)
 }
 
 // announcesCredential reports whether one string value names the next as a

@@ -12,7 +12,9 @@ var (
 )
 
 func email(text string, at int, _ string) (start, end int) {
-	start = extend(text, at, -1, mailbox)
+	if start = extend(text, at, -1, mailbox); start == at {
+		return miss(at)
+	}
 	if byteAt(text, start-1) == '\\' && strings.IndexByte("nrt", text[start]) >= 0 && start+1 < at {
 		start++
 	}
@@ -41,12 +43,17 @@ func extend(text string, i, direction int, members *class) int {
 	const endOfSpacedScripts = 0x2000
 	unspaced := false
 	for from := i; ; {
+		if direction < 0 {
+			i = members.start(text, i)
+		} else {
+			i = members.end(text, i)
+		}
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if direction < 0 {
 			r, size = utf8.DecodeLastRuneInString(text[:i])
 		}
 		unspaced = unspaced || i == from && r >= endOfSpacedScripts
-		if r < utf8.RuneSelf && !members[r] || r >= utf8.RuneSelf && (!unicode.In(r, unicode.L, unicode.M) || r >= endOfSpacedScripts && !unspaced) {
+		if r < utf8.RuneSelf || !unicode.In(r, unicode.L, unicode.M) || r >= endOfSpacedScripts && !unspaced {
 			return i
 		}
 		i += size * direction
@@ -92,7 +99,8 @@ func socialSecurityNumber(text string, at int, key string) (start, end int) {
 	default:
 		return miss(at)
 	}
-	if area == "000" || area == "666" || area[0] == '9' || group == "00" || serial == "0000" || !standsAlone(text, start, end) {
+	isTaxpayerID := group >= "50" // Those who cannot have an SSN get one of these, in the areas from 900.
+	if area == "000" || area == "666" || area[0] == '9' && !isTaxpayerID || group == "00" || serial == "0000" || !standsAlone(text, start, end) {
 		return miss(at)
 	}
 	return start, end
@@ -110,6 +118,9 @@ func standsAlone(text string, start, end int) bool {
 // creditCard finds a number, whole or in groups, that an issuer could have given out.
 func creditCard(text string, at int, _ string) (start, end int) {
 	start = at + 1
+	if !digit.has(text, start+7) && !digit.has(text, start+8) || byteAt(text, start+7) == '-' && digit.has(text, start+6) {
+		return miss(at) // A year or a date, as most are.
+	}
 	var buffer [19]byte
 	number := buffer[:0]
 	for i := start; ; {

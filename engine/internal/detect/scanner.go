@@ -33,7 +33,8 @@ type pattern struct {
 // scanner looks for the anchors of all its patterns in one pass, with a bit of
 // state for each place in each anchor (shift-and).
 type scanner struct {
-	allowed     [256]uint64
+	allowed     [256]uint64 // the places at which a byte may stand
+	leads       [256]uint64 // the places that may follow it
 	first, last uint64
 	initial     uint64 // the state after a blank, so that text may begin with a find
 	patterns    []pattern
@@ -56,15 +57,21 @@ func newScanner(patterns []pattern) *scanner {
 		s.last |= 1 << (bit - 1)
 		s.patternAt[bit-1] = uint8(n)
 	}
+	for c, places := range s.allowed {
+		s.leads[c] = places<<1 | s.first
+	}
 	s.initial = s.first & s.allowed[' '] &^ s.last
 	return s
 }
 
 // scan appends the finds in text to spans.
 func (s *scanner) scan(spans []span, text, key string) []span {
+	i, state := s.advance(text, 0, s.initial)
+	if state&s.last == 0 {
+		return spans
+	}
 	var resume [maxPatterns]int32
-	for i, state := 0, s.initial; i < len(text); {
-		i, state = s.advance(text, i, state)
+	for ; state&s.last != 0; i, state = s.advance(text, i, state&^s.last) {
 		for hits := state & s.last; hits != 0; hits &= hits - 1 {
 			n := s.patternAt[bits.TrailingZeros64(hits)]
 			p := &s.patterns[n]
@@ -78,29 +85,38 @@ func (s *scanner) scan(spans []span, text, key string) []span {
 				spans = append(spans, span{start, end, p.name})
 			}
 		}
-		state &^= s.last
 	}
 	return spans
 }
 
 // advance reads from text[i] to the end of the next anchor, or of the text.
-// No last bit is set on the way, so the addition carries nothing and does the
-// work of an OR in the same instruction as the shift.
+// Each state waits for the one before, so it is carried two bytes at a step,
+// and those between are worked out on the side.
 func (s *scanner) advance(text string, i int, state uint64) (int, uint64) {
-	first, last, allowed := s.first, s.last, &s.allowed
-	for ; i+4 <= len(text); i += 4 {
-		block := text[i : i+4]
-		a := (state*2 + first) & allowed[block[0]]
-		b := (a*2 + first) & allowed[block[1]]
-		c := (b*2 + first) & allowed[block[2]]
-		d := (c*2 + first) & allowed[block[3]]
-		if (a|b|c|d)&last != 0 {
-			break
+	first, firstTwo, last := s.first, s.first|s.first<<1, s.last
+	for ; i >= 0 && i < len(text)-3; i += 4 {
+		a := (state*2 + first) & s.allowed[text[i]]
+		b := (state<<2 | firstTwo) & (s.leads[text[i]] & s.allowed[text[i+1]])
+		c := (b*2 + first) & s.allowed[text[i+2]]
+		state = (b<<2 | firstTwo) & (s.leads[text[i+2]] & s.allowed[text[i+3]])
+		if (a|b|c|state)&last == 0 {
+			continue
 		}
-		state = d
+		i += 4
+		end := i
+		if c&last != 0 {
+			end, state = i-1, c
+		}
+		if b&last != 0 {
+			end, state = i-2, b
+		}
+		if a&last != 0 {
+			end, state = i-3, a
+		}
+		return end, state
 	}
 	for ; i < len(text) && state&last == 0; i++ {
-		state = (state*2 + first) & allowed[text[i]]
+		state = (state<<1 | first) & s.allowed[text[i]]
 	}
 	return i, state
 }

@@ -68,7 +68,7 @@ func openAIKey(text string, at int, _ string) (start, end int) {
 }
 
 func anthropicKey(text string, at int, _ string) (start, end int) {
-	if !strings.HasPrefix(text[at:], "sk-ant-") || !startsWord(text, at) {
+	if at--; at < 0 || !strings.HasPrefix(text[at:], "sk-ant-") || !startsWord(text, at) {
 		return miss(at)
 	}
 	end = base64URL.end(text, at)
@@ -84,7 +84,7 @@ func anthropicKey(text string, at int, _ string) (start, end int) {
 func looksGenerated(body string) bool {
 	for i := 0; i < len(body); i++ {
 		end := alnum.end(body, i)
-		if end-i >= 20 {
+		if end-i >= 20 || end-i >= 16 && digit.count(body[i:end]) > 0 {
 			return true
 		}
 		i = end

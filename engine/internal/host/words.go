@@ -16,6 +16,7 @@ func readWords(text string) Reading {
 	for word := range strings.FieldsFuncSeq(decode(text), splitsWords) {
 		head, path := cutAuthority(word)
 		switch {
+		case isPlainWord(word):
 		case strings.HasPrefix(path, "//") && (head == "" || strings.HasSuffix(head, ":")):
 			r.mentionHosts(head, first)
 			scheme := strings.ToLower(strings.TrimSuffix(head, ":"))
@@ -87,7 +88,23 @@ func decode(text string) string {
 	return norm.NFKC.String(text)
 }
 
-func splitsWords(r rune) bool { return isBlank(r) || strings.ContainsRune(",;<>\"()|`", r) }
+// isPlainWord reports whether a word is only letters, and so names no host that a rule cares for.
+func isPlainWord(word string) bool {
+	for i := range len(word) {
+		if (word[i]|0x20)-'a' >= 26 {
+			return false
+		}
+	}
+	return !strings.EqualFold(word, "localhost")
+}
+
+func splitsWords(r rune) bool {
+	switch r {
+	case ',', ';', '<', '>', '"', '(', ')', '|', '`':
+		return true
+	}
+	return isBlank(r)
+}
 
 func splitsHosts(r rune) bool {
 	return r < 0x80 && !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(".:-_", r)
