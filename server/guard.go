@@ -7,19 +7,12 @@ import (
 
 	"connectrpc.com/connect"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 
 	"github.com/toolgate/toolgate/server/keys"
 )
-
-// credentials is what a request's headers say of its sender.
-type credentials struct {
-	authorization []string
-	// host is the name under which the sender reached the server.
-	host string
-	// origin and fetchSite are set by browsers.
-	origin, fetchSite string
-}
 
 // guardedGRPC puts admit before every method of the services that it registers.
 type guardedGRPC struct {
@@ -44,7 +37,7 @@ func (g guardedGRPC) RegisterService(desc *grpc.ServiceDesc, implementation any)
 	for i, method := range desc.Methods {
 		to := access["/"+desc.ServiceName+"/"+method.MethodName]
 		guarded.Methods[i].Handler = func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
-			caller, err := g.server.admit(ctx, to, grpcCredentials(ctx))
+			caller, err := g.admit(ctx, to)
 			if err != nil {
 				return nil, err
 			}
@@ -55,7 +48,7 @@ func (g guardedGRPC) RegisterService(desc *grpc.ServiceDesc, implementation any)
 		to := access["/"+desc.ServiceName+"/"+method.StreamName]
 		guarded.Streams[i].Handler = func(_ any, stream grpc.ServerStream) error {
 			ctx := stream.Context()
-			caller, err := g.server.admit(ctx, to, grpcCredentials(ctx))
+			caller, err := g.admit(ctx, to)
 			if err != nil {
 				return err
 			}
@@ -84,13 +77,16 @@ func (s admittedStream) RecvMsg(message any) error {
 	return err
 }
 
-func grpcCredentials(ctx context.Context) credentials {
-	headers := ctx.Value(metadataKey).(metadata.MD)
-	c := credentials{authorization: headers["authorization"]}
-	if len(c.authorization) == 0 {
-		c.host, c.origin, c.fetchSite = first(headers[":authority"]), first(headers["origin"]), first(headers["sec-fetch-site"])
+func (g guardedGRPC) admit(ctx context.Context, to audience) (*keys.Caller, error) {
+	sent, ok := ctx.Value(metadataKey).(metadata.MD)
+	if !ok {
+		return nil, status.Error(codes.Internal, "the call's headers cannot be read")
 	}
-	return c
+	from := headers{authorization: sent["authorization"], isGRPC: true}
+	if len(from.authorization) == 0 {
+		from.host, from.origin, from.fetchSite = first(sent[":authority"]), first(sent["origin"]), first(sent["sec-fetch-site"])
+	}
+	return g.server.admit(ctx, to, &from)
 }
 
 func first(values []string) string {
@@ -134,12 +130,19 @@ func (m *guardedMux) Handle(pattern string, handler http.Handler) {
 	m.patterns = append(m.patterns, pattern)
 	to, refusals := access[pattern], connect.NewErrorWriter()
 	m.inner.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		caller, err := m.server.admit(r.Context(), to, credentials{
+		caller, err := m.server.admit(r.Context(), to, &headers{
 			authorization: r.Header["Authorization"],
 			host:          r.Host, origin: first(r.Header["Origin"]), fetchSite: first(r.Header["Sec-Fetch-Site"]),
 		})
 		if err != nil {
+			if status.Code(err) == codes.Unauthenticated {
+				w.Header().Set("WWW-Authenticate", "Bearer")
+			}
 			_ = refusals.Write(w, r, connectError(err))
+			return
+		}
+		if !to.public && caller.IsAnonymous() && r.Method == http.MethodPost && isFormType(r.Header.Get("Content-Type")) {
+			http.Error(w, "send the body with its own content type, such as Content-Type: application/json", http.StatusUnsupportedMediaType)
 			return
 		}
 		handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))

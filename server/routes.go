@@ -17,6 +17,7 @@ import (
 func (s *Server) services() []service {
 	return []service{
 		s.decisionService(),
+		s.keyService(),
 	}
 }
 

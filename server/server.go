@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/health"
 
 	"github.com/toolgate/toolgate/server/events"
+	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/server/pipeline"
 	"github.com/toolgate/toolgate/server/policies"
 	"github.com/toolgate/toolgate/server/portmux"
@@ -32,9 +33,11 @@ const logCloseTimeout = 5 * time.Second
 type Config struct {
 	// Listen is a host and port. Port 0 picks a free one.
 	Listen string
-	// AllowAnonymous permits a listener that is not loopback.
+	// AllowAnonymous lets a caller with no key act as an agent, on any listener and whatever keys exist.
 	AllowAnonymous bool
-	TLS            TLSFiles
+	// AdminKey may be empty. If the store has no admin key either, Listen makes one.
+	AdminKey string
+	TLS      TLSFiles
 
 	// Store holds keys and holds. Its opener closes it, after Serve.
 	Store store.Store
@@ -54,7 +57,13 @@ type Config struct {
 type Server struct {
 	config   Config
 	listener net.Listener
+	loopback bool
 	mux      *portmux.Mux
+
+	keys *keys.Ring
+	// anonymous is who a caller with no key is. It is nil if all need one.
+	anonymous     *keys.Caller
+	firstAdminKey string
 
 	metrics  *prometheus.Registry
 	policies *policies.Set
@@ -67,8 +76,12 @@ type Server struct {
 	stop     context.CancelFunc
 }
 
-// Listen loads the policies and opens the port. Serve must follow.
-func Listen(config Config) (*Server, error) {
+// Listen loads the policies and keys, and opens the port. Serve must follow.
+func Listen(config Config) (*Server, error) { return listenWith(config, net.Listen) }
+
+type listenFunc func(network, address string) (net.Listener, error)
+
+func listenWith(config Config, listen listenFunc) (*Server, error) {
 	s := &Server{config: config, metrics: prometheus.NewRegistry(), health: health.NewServer()}
 	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
@@ -82,8 +95,11 @@ func Listen(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.listener, err = listen(config); err != nil {
+	if err := s.openPort(listen); err != nil {
 		return nil, err
+	}
+	if err := s.openKeys(context.Background()); err != nil {
+		return nil, errors.Join(err, s.listener.Close())
 	}
 	s.mux = portmux.New(s.listener, tlsConfig, config.Logger)
 
@@ -99,15 +115,15 @@ func Listen(config Config) (*Server, error) {
 	return s, nil
 }
 
-func listen(config Config) (net.Listener, error) {
-	address, err := net.ResolveTCPAddr("tcp", config.Listen)
+// openPort listens, and notes whether only this machine can call.
+func (s *Server) openPort(listen listenFunc) error {
+	address, err := net.ResolveTCPAddr("tcp", s.config.Listen)
 	if err != nil {
-		return nil, fmt.Errorf("--listen needs a host and port, such as 127.0.0.1:7411: %w", err)
+		return fmt.Errorf("--listen needs a host and port, such as 127.0.0.1:7411: %w", err)
 	}
-	if !address.IP.IsLoopback() && !config.AllowAnonymous {
-		return nil, fmt.Errorf("%q is not a loopback address, so other machines could call with no key: pass --allow-anonymous to permit that", config.Listen)
-	}
-	return net.Listen("tcp", address.String())
+	s.loopback = address.IP.IsLoopback()
+	s.listener, err = listen("tcp", address.String())
+	return err
 }
 
 // Addr is the address that the server listens on.
@@ -125,6 +141,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	running.Go(func() { _ = native.Serve(s.mux.GRPC()) })
 	running.Go(func() { _ = web.Serve(s.mux.HTTP()) })
 	running.Go(func() { s.policies.Watch(s.stopping) })
+	running.Go(func() { s.keys.Run(s.stopping) })
 	s.config.Logger.Info("listening", "address", s.Addr().String(), "tls", s.config.TLS.Cert != "")
 	s.mux.Run(ctx)
 

@@ -22,14 +22,11 @@ import (
 	"github.com/toolgate/toolgate/server"
 )
 
-func TestListenRefusesUnsafeOrPartialSettings(t *testing.T) {
+func TestListenRefusesPartialSettings(t *testing.T) {
 	for _, c := range []struct {
 		config server.Config
 		want   string
 	}{
-		{server.Config{Listen: ":0"}, "--allow-anonymous"},
-		{server.Config{Listen: "0.0.0.0:0"}, "--allow-anonymous"},
-		{server.Config{Listen: ""}, "--allow-anonymous"},
 		{server.Config{Listen: "7411"}, "host and port"},
 		{server.Config{Listen: "127.0.0.1:0", TLS: server.TLSFiles{ClientCA: "ca.pem"}}, "--tls-cert"},
 	} {

@@ -78,7 +78,7 @@ func says(got *toolgatev1.DecideResponse, want *engine.Decision) bool {
 
 func waysIn(t *testing.T, path string) map[string]func(requests) responses {
 	address := serve(t, "--policy", path)
-	conn := must((&remote{address: address}).dial())
+	conn := must((&remote{address: address}).dialAgent())
 	t.Cleanup(func() { _ = conn.Close(); http.DefaultClient.CloseIdleConnections() })
 	native := toolgatev1.NewDecisionServiceClient(conn)
 

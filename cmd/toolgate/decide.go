@@ -127,7 +127,7 @@ func (o *decideOptions) decider() (_ decider, release func(), err error) {
 		decide, err := o.offline()
 		return decide, func() {}, err
 	}
-	conn, err := o.remote.dial()
+	conn, err := o.remote.dialAgent()
 	if err != nil {
 		return nil, nil, err
 	}

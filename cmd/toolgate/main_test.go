@@ -131,7 +131,6 @@ func TestCommands(t *testing.T) {
 		{"test broken.yaml", 1, []string{"no test ran"}},
 		{"serve --policy broken.yaml", 1, []string{"broken.yaml:2:", "broken.yaml:3:"}},
 		{"serve --policy twins", 1, []string{"twins/a.yaml and twins/a.yml"}},
-		{"serve --listen 0.0.0.0:0", 2, []string{"--allow-anonymous"}},
 		{"serve --decision-log missing/log", 2, []string{"--decision-log"}},
 		{"decide --policy guard.yaml pay", 0, []string{"allow pay"}},
 		{`decide --policy guard.yaml pay {"cents":9007199254740993}`, 1, []string{"deny pay", "cap"}},

@@ -1,27 +1,42 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"crypto/tls"
 	"fmt"
 	"math"
 	"net"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
 	"github.com/toolgate/toolgate/server"
+	"github.com/toolgate/toolgate/server/keys"
 )
+
+// Keys come from the environment alone, since other users can read a command line.
+const (
+	agentKeyVariable    = "TOOLGATE_KEY"
+	operatorKeyVariable = "TOOLGATE_OPERATOR_KEY"
+)
+
+const defaultAddress = "127.0.0.1:7411"
 
 // remote is how a command reaches a server.
 type remote struct {
 	address       string
 	ca, cert, key string
 	timeout       time.Duration
+	// keyVariable is the variable whose key was sent.
+	keyVariable string
 }
 
 func (r *remote) addFlags(cmd *cobra.Command) {
@@ -33,7 +48,36 @@ func (r *remote) addFlags(cmd *cobra.Command) {
 	flags.DurationVar(&r.timeout, "timeout", 30*time.Second, "how long to wait for each answer of the server")
 }
 
-func (r *remote) dial() (*grpc.ClientConn, error) {
+// dialAgent connects for a command that decides, which may have no key.
+func (r *remote) dialAgent() (*grpc.ClientConn, error) { return r.dial(agentKeyVariable) }
+
+// dialOperator connects for a command that reviews or manages.
+func (r *remote) dialOperator() (*grpc.ClientConn, error) {
+	if os.Getenv(operatorKeyVariable) == "" {
+		return nil, fmt.Errorf("this command needs a key in %s, such as the admin key that the server printed at its first start", operatorKeyVariable)
+	}
+	r.address = cmp.Or(r.address, defaultAddress)
+	return r.dial(operatorKeyVariable)
+}
+
+// bearer sends a key with each call.
+type bearer string
+
+func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	if b == "" {
+		return nil, nil
+	}
+	return map[string]string{"authorization": "Bearer " + string(b)}, nil
+}
+
+func (bearer) RequireTransportSecurity() bool { return false }
+
+func (r *remote) dial(keyVariable string) (*grpc.ClientConn, error) {
+	r.keyVariable = keyVariable
+	secret, err := keys.Clean(os.Getenv(keyVariable))
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", keyVariable, err)
+	}
 	scheme, target, hasScheme := strings.Cut(r.address, "://")
 	if !hasScheme {
 		scheme, target = "", r.address
@@ -58,7 +102,7 @@ func (r *remote) dial() (*grpc.ClientConn, error) {
 		security = credentials.NewTLS(config)
 	}
 	// Sanitized arguments can make a batch's answer larger than any request.
-	return grpc.NewClient("passthrough:///"+target, grpc.WithTransportCredentials(security),
+	return grpc.NewClient("passthrough:///"+target, grpc.WithTransportCredentials(security), grpc.WithPerRPCCredentials(bearer(secret)),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
 }
 
@@ -82,5 +126,9 @@ func (r *remote) tlsConfig() (_ *tls.Config, err error) {
 // failure words an RPC's error for a person.
 func (r *remote) failure(err error) error {
 	failed := status.Convert(err)
-	return fmt.Errorf("the call to %s failed (%s): %s", r.address, failed.Code(), failed.Message())
+	message := failed.Message()
+	if failed.Code() == codes.Unauthenticated || failed.Code() == codes.PermissionDenied {
+		message += "; this command takes its key from " + r.keyVariable
+	}
+	return fmt.Errorf("the call to %s failed (%s): %s", r.address, failed.Code(), message)
 }

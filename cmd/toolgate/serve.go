@@ -17,6 +17,7 @@ import (
 
 	"github.com/toolgate/toolgate/server"
 	"github.com/toolgate/toolgate/server/events"
+	"github.com/toolgate/toolgate/server/keys"
 )
 
 type serveOptions struct {
@@ -31,13 +32,14 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "serve",
 		Short:   "Serve the decision API",
+		Long:    "Serve the decision API.\n\n" + keys.AdminVariable + " sets an admin key of 16 characters or more. Without it, the first start makes one and prints it.",
 		Example: "  toolgate serve --policy policy.yaml",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.serve(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.Listen, "listen", "127.0.0.1:7411", "the `address` for gRPC and HTTP; port 0 picks a free port")
-	flags.BoolVar(&o.AllowAnonymous, "allow-anonymous", false, "take calls with no key on an address that is not loopback")
+	flags.StringVar(&o.Listen, "listen", defaultAddress, "the `address` for gRPC and HTTP; port 0 picks a free port")
+	flags.BoolVar(&o.AllowAnonymous, "allow-anonymous", false, "let callers with no key decide, on any address and whatever keys exist")
 	flags.StringArrayVar(&o.Policies, "policy", nil, "a policy `file` or folder, reloaded as it changes; repeatable")
 	flags.StringVar(&o.DefaultPolicy, "default-policy", "", "the `name` of the policy for calls that name none (default: the first --policy file's)")
 	flags.StringVar(&o.dataDir, "data-dir", "", "the `folder` of the embedded store (default: toolgate in the user's data folder)")
@@ -73,6 +75,9 @@ func (o *serveOptions) serve(cmd *cobra.Command) (err error) {
 		defer func() { err = errors.Join(err, file.Close()) }()
 		o.DecisionLog = file
 	}
+	if o.AdminKey = os.Getenv(keys.AdminVariable); o.AdminKey == "" && o.redis != "" {
+		return fmt.Errorf("--redis needs %s, the same on every replica; `openssl rand -hex 20` makes a good one", keys.AdminVariable)
+	}
 	if o.Store, err = o.openStore(cmd); err != nil {
 		return err
 	}
@@ -81,8 +86,21 @@ func (o *serveOptions) serve(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
+	if secret := s.FirstAdminKey(); secret != "" {
+		// It goes past the logger, so that no format or level files it away or drops it.
+		fmt.Fprintf(cmd.ErrOrStderr(), firstAdminKeyNotice, operatorKeyVariable, secret, keys.AdminVariable)
+	}
 	return s.Serve(ctx)
 }
+
+const firstAdminKeyNotice = `
+This is the admin key, for reviewing and managing. It is shown only this once.
+
+    export %s=%s
+
+Keep it where no agent can read it. If it is lost, restart with %s set to a new one.
+
+`
 
 // heapFloor returns memory to keep alive and never touch. It is not resident,
 // but the collector counts it as live, and so lets that much more garbage gather

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/internal/terminal"
+)
+
+type keysOptions struct {
+	remote       remote
+	role, policy string
+	asJSON       bool
+}
+
+func keysCommand() *cobra.Command {
+	var o keysOptions
+	create := o.command("create NAME", "Make a key and print it, this once", 1, o.create)
+	create.Example = "  export TOOLGATE_KEY=$(toolgate keys create support-bot --policy-name support)\n  toolgate keys create dana --role reviewer"
+	create.Flags().StringVar(&o.role, "role", "agent", "the key's `role`: agent, reviewer or admin")
+	create.Flags().StringVar(&o.policy, "policy-name", "", "bind an agent key to the policy with this `name`")
+
+	cmd := &cobra.Command{
+		Use:   "keys",
+		Short: "Make, list and revoke keys, with the admin key in " + operatorKeyVariable,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(
+		create,
+		o.command("list", "List the keys, oldest first", 0, o.list),
+		o.command("revoke ID", "End a key on every replica", 1, o.revoke),
+	)
+	return cmd
+}
+
+func (o *keysOptions) command(use, short string, operands int, run func(*cobra.Command, toolgatev1.KeyServiceClient, []string) error) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) != operands {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		conn, err := o.remote.dialOperator()
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return run(cmd, toolgatev1.NewKeyServiceClient(conn), args)
+	}}
+	addJSONFlag(cmd, &o.asJSON)
+	o.remote.addFlags(cmd)
+	return cmd
+}
+
+// create prints the secret alone on standard output, for a script to take.
+func (o *keysOptions) create(cmd *cobra.Command, client toolgatev1.KeyServiceClient, args []string) error {
+	role := toolgatev1.Role(toolgatev1.Role_value["ROLE_"+strings.TrimPrefix(strings.ToUpper(o.role), "ROLE_")])
+	if role == toolgatev1.Role_ROLE_UNSPECIFIED {
+		return fmt.Errorf("--role is agent, reviewer or admin, not %q", o.role)
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
+	defer cancel()
+	made, err := client.CreateKey(ctx, &toolgatev1.CreateKeyRequest{Name: args[0], Role: role, Policy: o.policy})
+	if err != nil {
+		return o.remote.failure(err)
+	}
+	if o.asJSON {
+		return printKeyJSON(cmd.OutOrStdout(), made)
+	}
+	printLine(cmd.ErrOrStderr(), "Made the %s key %s. Its secret is shown only this once.", roleName(role), made.GetKey().GetKeyId())
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), terminal.Safe(made.GetSecret()))
+	return err
+}
+
+func (o *keysOptions) list(cmd *cobra.Command, client toolgatev1.KeyServiceClient, _ []string) error {
+	var all []*toolgatev1.Key
+	for request := new(toolgatev1.ListKeysRequest); ; {
+		ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
+		page, err := client.ListKeys(ctx, request)
+		cancel()
+		if err != nil {
+			return o.remote.failure(err)
+		}
+		all = append(all, page.GetKeys()...)
+		if request.PageToken = page.GetNextPageToken(); request.PageToken == "" {
+			return o.print(cmd.OutOrStdout(), all...)
+		}
+	}
+}
+
+func (o *keysOptions) revoke(cmd *cobra.Command, client toolgatev1.KeyServiceClient, args []string) error {
+	ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
+	defer cancel()
+	revoked, err := client.RevokeKey(ctx, &toolgatev1.RevokeKeyRequest{KeyId: args[0]})
+	if err != nil {
+		return o.remote.failure(err)
+	}
+	return o.print(cmd.OutOrStdout(), revoked.GetKey())
+}
+
+func (o *keysOptions) print(out io.Writer, keys ...*toolgatev1.Key) error {
+	if o.asJSON {
+		for _, key := range keys {
+			if err := printKeyJSON(out, key); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	when := func(at *timestamppb.Timestamp) string {
+		if at == nil {
+			return ""
+		}
+		return at.AsTime().Format(time.RFC3339)
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tNAME\tROLE\tPOLICY\tCREATED\tREVOKED")
+	for _, key := range keys {
+		cells := []string{key.GetKeyId(), key.GetName(), roleName(key.GetRole()), key.GetPolicy(), when(key.GetCreatedAt()), when(key.GetRevokedAt())}
+		for i, cell := range cells {
+			if cells[i] = terminal.Safe(cell); cell == "" {
+				cells[i] = "-"
+			}
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+func roleName(role toolgatev1.Role) string {
+	return strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_"))
+}
+
+func printKeyJSON(out io.Writer, message proto.Message) error {
+	text, err := protojson.Marshal(message)
+	if err != nil {
+		return err
+	}
+	return printJSON(out, json.RawMessage(text))
+}
