@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/toolgate/toolgate/engine"
+	"github.com/toolgate/toolgate/server/keys"
 )
 
 type onePolicy struct{ *engine.Policy }
@@ -28,7 +29,7 @@ func TestReplicasShareNoID(t *testing.T) {
 	for range 10 {
 		replica := newPipeline(t)
 		for range 10 {
-			seen[replica.Decide(t.Context(), new(Request)).GetDecisionId()] = true
+			seen[replica.Decide(t.Context(), keys.Anonymous(), new(Request)).GetDecisionId()] = true
 		}
 	}
 	if len(seen) != 100 {
@@ -47,9 +48,10 @@ func TestClipCutsBetweenCharacters(t *testing.T) {
 }
 
 func BenchmarkDecide(b *testing.B) {
+	caller := keys.Anonymous()
 	p, request := newPipeline(b), &Request{Call: engine.Call{Tool: "pay"}}
 	b.ReportAllocs()
 	for b.Loop() {
-		p.Decide(b.Context(), request)
+		p.Decide(b.Context(), caller, request)
 	}
 }
