@@ -46,7 +46,7 @@ func TestShadowModeRedactsOnlyTheLog(t *testing.T) {
 func TestMaskFollowsTheSanitizeRules(t *testing.T) {
 	const arguments = `{"to":"ana@corp.example","password":"x"}`
 	p := load(t, scrubbing)
-	for tool, keepsEmail := range map[string]bool{"mail.send": false, "mcp__mail__send": false, "mail.blocked": false, " mail.send": false, "crm.get": true} {
+	for tool, keepsEmail := range map[string]bool{"mail.send": false, "mcp__mail__send": false, "mail.blocked": false, "mail\x00send": false, "crm.get": true} {
 		if got := p.Mask(engine.Call{Tool: tool, Arguments: arguments}); strings.Contains(got, "ana@") != keepsEmail || strings.Contains(got, `"x"`) {
 			t.Errorf("%q is logged as %s", tool, got)
 		}

@@ -204,13 +204,13 @@ func TestMask(t *testing.T) {
 }
 
 func TestCredentialNames(t *testing.T) {
-	for _, name := range strings.Fields(`password PASSWORD pAsSwOrD pass_word db.password2 passwordHash api_key X-API-Key apiKey Authorization
+	for name := range strings.FieldsSeq(`password PASSWORD pAsSwOrD pass_word db.password2 passwordHash api_key X-API-Key apiKey Authorization
 		client_secret accessToken token GITHUBTOKEN pwd userPin SSN customerSSNValue Set-Cookie ｐａｓｓｗｏｒｄ pass\u0077ord private_key cvv2`) {
 		if !namesCredential(name) {
 			t.Errorf("%s is not masked", name)
 		}
 	}
-	for _, name := range strings.Fields(`passengers keyword key max_tokens token_count next_page_token author auth_required shipping spin
+	for name := range strings.FieldsSeq(`passengers keyword key max_tokens token_count next_page_token author auth_required shipping spin
 		compass secretary className pinned 名前`) {
 		if namesCredential(name) {
 			t.Errorf("%s is masked", name)

@@ -21,7 +21,6 @@ type token struct {
 
 // next moves to the next string of valid JSON.
 func (t *token) next(json string) bool {
-	const shortString = 16 // up to which a loop beats a call of IndexByte
 	open := t.end
 	for open < len(json) && json[open] != '"' {
 		open++
@@ -33,10 +32,7 @@ func (t *token) next(json string) bool {
 		t.key = t.text
 	}
 	t.start = open + 1
-	closing := word.end(json[:min(len(json), t.start+shortString)], t.start)
-	if json[closing] != '"' {
-		closing = closingQuote(json, closing, 0)
-	}
+	closing := closingQuote(json, t.start, 0)
 	t.text, t.end = json[t.start:closing], closing+1
 	colon := blank.end(json, t.end)
 	if t.isKey = byteAt(json, colon) == ':'; t.isKey {

@@ -118,7 +118,7 @@ func slackToken(text string, at int, _ string) (start, end int) {
 	if byteAt(text, body-1) != '-' || !startsWord(text, at) {
 		return miss(at)
 	}
-	if kind := text[at : body-1]; kind != "xapp" && (kind[:3] != "xox" || !strings.Contains("abcdeoprs", kind[3:])) {
+	if kind := text[at : body-1]; kind != "xapp" && (kind[:3] != "xox" || strings.IndexByte("abcdeoprs", kind[3]) < 0) {
 		return miss(at)
 	}
 	end = slackBody.end(text, body)
