@@ -163,11 +163,11 @@ func readAll(response *http.Response, err error) (status int, body string) {
 }
 
 func (r *running) post(path, body string) (int, string) {
-	return readAll(r.http(true, false).Post(r.url()+path, "application/json", strings.NewReader(body))) //nolint:bodyclose // readAll closes it.
+	return readAll(r.http(true, false).Post(r.url()+path, "application/json", strings.NewReader(body)))
 }
 
 func (r *running) get(path string) (int, string) {
-	return readAll(r.http(true, false).Get(r.url() + path)) //nolint:bodyclose // readAll closes it.
+	return readAll(r.http(true, false).Get(r.url() + path))
 }
 
 func wantAll(t *testing.T, text string, parts ...string) {

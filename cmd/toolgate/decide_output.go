@@ -103,7 +103,8 @@ func (p *decisionPrinter) printJSON(c *call) error {
 		}
 		line = append(append(line, `,"steps":`...), steps...)
 	}
-	p.line = append(line, "}\n"...)
+	line = append(line, "}\n"...)
+	p.line = line
 	_, err := p.out.Write(p.line)
 	return err
 }
