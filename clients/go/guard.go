@@ -1,0 +1,50 @@
+package toolgate
+
+import (
+	"context"
+	"errors"
+
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+)
+
+// Guard wraps a tool so that it runs only as the policy says. name is the tool's
+// name in the policy, and In is anything that encoding/json writes as an object.
+//
+// The tool gets its own copy of the arguments, as they were decided, with any
+// redactions in place. Fields that JSON does not carry pass along unseen. When the
+// tool is not run the error is a [*Stop]; its own errors come back unchanged.
+func Guard[In, Out any](client *Client, name string, tool func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
+	return func(ctx context.Context, in In) (none Out, _ error) {
+		own, sent, err := snapshot(in)
+		if err != nil {
+			return none, unsendable(err)
+		}
+		scope := scopeOf(ctx).over(client.scope)
+		permit, err := client.Authorize(ctx, &toolgatev1.DecideRequest{
+			ToolName: name, ArgumentsJson: sent,
+			Policy: scope.Policy, AgentId: scope.AgentID, RunId: scope.RunID, CostCents: scope.CostCents,
+		}, client.onWait)
+		if err != nil {
+			return none, err
+		}
+		if own, err = settle(own, sent, permit.ArgumentsJSON); err != nil {
+			stop := unsendable(err)
+			stop.Decision = permit.Decision
+			return none, stop
+		}
+		return tool(ctx, own)
+	}
+}
+
+// GuardText is [Guard] for a tool whose result is text for the model: a stop's
+// Message becomes the result. Once ctx has ended, a stop stays an error.
+func GuardText[In any](client *Client, name string, tool func(context.Context, In) (string, error)) func(context.Context, In) (string, error) {
+	guarded := Guard(client, name, tool)
+	return func(ctx context.Context, in In) (string, error) {
+		result, err := guarded(ctx, in)
+		if stop, ok := errors.AsType[*Stop](err); ok && ctx.Err() == nil {
+			return stop.Message, nil
+		}
+		return result, err
+	}
+}
