@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
-	"github.com/toolgate/toolgate/engine/internal/fold"
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
 	"github.com/toolgate/toolgate/engine/internal/selector"
+	"github.com/toolgate/toolgate/internal/fold"
 )
 
 // evaluation is the working memory of one decision. It is pooled, so nothing

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/toolgate/toolgate/engine/internal/fold"
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
+	"github.com/toolgate/toolgate/internal/fold"
 )
 
 // keySearch is a clause's "keys". It hands its operator the strings that

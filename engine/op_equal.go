@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolgate/toolgate/engine/internal/fold"
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
 	"github.com/toolgate/toolgate/engine/internal/number"
+	"github.com/toolgate/toolgate/internal/fold"
 )
 
 // valueSet is eq and in: the scalars that an argument may equal.

@@ -6,8 +6,8 @@ package selector
 import (
 	"github.com/theory/jsonpath/spec"
 
-	"github.com/toolgate/toolgate/engine/internal/fold"
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
+	"github.com/toolgate/toolgate/internal/fold"
 )
 
 // Why a part of a selection is in doubt.
