@@ -106,7 +106,7 @@ func TestStopEndsIdleStreamsAndConnections(t *testing.T) {
 func halfSent(t *testing.T, r *running) net.Conn {
 	conn := must(net.Dial("tcp", r.address))
 	t.Cleanup(func() { _ = conn.Close() })
-	must(io.WriteString(conn, "POST "+decidePath+" HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\nContent-Length: 19\r\nExpect: 100-continue\r\n\r\n"))
+	must(io.WriteString(conn, "POST "+decidePath+" HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 19\r\nExpect: 100-continue\r\n\r\n"))
 	must(io.ReadFull(conn, make([]byte, len("HTTP/1.1 100 Continue\r\n\r\n"))))
 	return conn
 }
