@@ -54,6 +54,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		testCommand(),
 		decideCommand(),
 		keysCommand(),
+		initCommand(),
+		presetsCommand(),
+		schemaCommand(),
 		versionCommand(),
 	)
 	describeEnvironment(root)
