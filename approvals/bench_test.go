@@ -69,8 +69,8 @@ func (x *bench) report() {
 	}
 }
 
-// BenchmarkLife times each step of a hold. The reviewer uses another replica
-// than the agent, and resolves by id without having read the hold there.
+// BenchmarkLife times each step of a hold. A step is cold on a replica that has
+// not read the hold, as the reviewer's list or the agent's wait would have.
 func BenchmarkLife(b *testing.B) {
 	eachBackEnd(b, func(x *bench) {
 		for n := 0; x.Loop(); n++ {
@@ -78,9 +78,16 @@ func BenchmarkLife(b *testing.B) {
 			var opened approvals.Approval
 			x.timeBareTrip()
 			x.time("open", func() (err error) { opened, err = x.here.Open(x.Context(), call); return err })
-			x.time("resolve", func() error { return x.there.resolve(opened.ID, true) })
+			resolver, redeemer, resolve, redeem := x.here, x.here, "resolve", "redeem"
+			switch n % 3 {
+			case 1:
+				resolver, resolve = x.there, "cold-resolve"
+			case 2:
+				redeemer, redeem = x.there, "cold-redeem"
+			}
+			x.time(resolve, func() error { return resolver.resolve(opened.ID, true) })
 			_, token := x.here.get(opened.ID)
-			x.time("redeem", func() error { _, err := x.here.Redeem(x.Context(), token, call.Call); return err })
+			x.time(redeem, func() error { _, err := redeemer.Redeem(x.Context(), token, call.Call); return err })
 		}
 	})
 }

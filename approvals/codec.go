@@ -42,7 +42,11 @@ func decodeHold(record store.Record) (*hold, error) {
 	if record.Version == store.Absent {
 		return nil, ErrNotFound
 	}
-	return decode(record.Value)
+	h, err := decode(record.Value)
+	if err == nil {
+		h.version = record.Version
+	}
+	return h, err
 }
 
 func decode(data []byte) (*hold, error) {

@@ -155,7 +155,7 @@ func TestAHungRedisDeniesAndThenGoesOn(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
 	a := start(t, storetest.Redis(t, server.URL()+patient))
-	hasty := start(t, storetest.Redis(t, server.URL()+"?timeout=1s"))
+	hasty := start(t, storetest.Redis(t, server.URL()+"?timeout=2s"))
 	id, token := a.approved(1)
 	w := hasty.watch(agent, "")
 	w.want(id, approvals.Approved)

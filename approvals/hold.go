@@ -15,6 +15,7 @@ import (
 // hold is the stored record. It is never changed in place: each step makes the next one.
 type hold struct {
 	Approval
+	version  store.Version // of the record that this was read from or written to
 	revision uint64
 	ttl      time.Duration
 	call     string // the digest of the Call

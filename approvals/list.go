@@ -77,7 +77,7 @@ func (s *Service) page(ctx context.Context, viewer Viewer, states []State, befor
 	}
 	holds := make([]*hold, 0, len(keys))
 	for _, record := range found.Records {
-		h, err := decodeHold(record)
+		h, err := s.decode(record)
 		if err != nil {
 			continue // gone or damaged, which must not hide the others
 		}

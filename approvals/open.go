@@ -47,7 +47,7 @@ func (s *Service) Open(ctx context.Context, r Request) (Approval, error) {
 		tx.Epoch, h.openedIn = now.Epoch, now.Epoch
 		h.CreatedAt, h.ExpiresAt = asStored(now.Time), asStored(now.Time.Add(h.ttl))
 		s.move(tx, nil, h, now.Time)
-		err := s.commit(ctx, tx)
+		err := s.commitHold(ctx, tx, h)
 		if err == nil {
 			return h.Approval, nil
 		}
@@ -66,22 +66,18 @@ func (s *Service) Open(ctx context.Context, r Request) (Approval, error) {
 // answerOrRetire returns an earlier hold if it still answers for its call.
 // Otherwise it makes tx store the hold's expiry, in case the sweeper has not.
 func (s *Service) answerOrRetire(ctx context.Context, tx *store.Tx, id string) (*hold, error) {
-	found, err := s.store.Get(ctx, holdKey(id))
-	if err != nil {
-		return nil, err
-	}
-	stored, err := decodeHold(found.Records[0])
+	stored, now, err := s.load(ctx, id)
 	if errors.Is(err, ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	current := stored.at(found.Stamp)
-	if current.answersFor(found.Time) {
+	current := stored.at(now)
+	if current.answersFor(now.Time) {
 		return current, nil
 	}
-	tx.Check(holdKey(id), found.Records[0].Version)
-	s.move(tx, stored, current, found.Time)
+	tx.Check(holdKey(id), stored.version)
+	s.move(tx, stored, current, now.Time)
 	return nil, nil
 }
 

@@ -39,6 +39,7 @@ type Service struct {
 	outbox Outbox
 	logger *slog.Logger
 	feed   *feed
+	recent recent
 	// keep is the number of changes from which a watcher can resume, and by which it may lag.
 	keep int
 
@@ -75,61 +76,48 @@ const maxAttempts = 32
 
 var errContended = store.Unavailable(errors.New("the hold keeps changing"))
 
-func (s *Service) commit(ctx context.Context, tx *store.Tx) error {
-	_, err := s.store.Commit(ctx, tx)
+func (s *Service) commit(ctx context.Context, tx *store.Tx) (store.Version, error) {
+	version, err := s.store.Commit(ctx, tx)
 	if err == nil && s.outbox != nil {
 		s.outbox.Wake()
+	}
+	return version, err
+}
+
+// commitHold commits a transaction that stores h.
+func (s *Service) commitHold(ctx context.Context, tx *store.Tx, h *hold) (err error) {
+	if h.version, err = s.commit(ctx, tx); err == nil {
+		s.recent.note(h)
 	}
 	return err
 }
 
-// read returns a hold as it stands now, whether or not the sweeper has caught up with it.
-func (s *Service) read(ctx context.Context, id string) (*hold, error) {
+// load returns a hold as it is stored, and the time and epoch of reading it.
+func (s *Service) load(ctx context.Context, id string) (*hold, store.Stamp, error) {
 	if !validID(id) {
-		return nil, ErrNotFound
+		return nil, store.Stamp{}, ErrNotFound
 	}
 	found, err := s.store.Get(ctx, holdKey(id))
 	if err != nil {
-		return nil, err
+		return nil, store.Stamp{}, err
 	}
-	stored, err := decodeHold(found.Records[0])
-	if err != nil {
-		return nil, err
-	}
-	return stored.at(found.Stamp), nil
+	stored, err := s.decode(found.Records[0])
+	return stored, found.Stamp, err
 }
 
-// update moves a live hold to the state that decide returns, atomically and
-// only before its time runs out. To leave it alone, decide returns its argument.
-func (s *Service) update(ctx context.Context, id string, decide func(*hold, store.Stamp) (*hold, error)) (*hold, error) {
-	if !validID(id) {
-		return nil, ErrNotFound
+func (s *Service) decode(record store.Record) (*hold, error) {
+	stored, err := decodeHold(record)
+	if err == nil {
+		s.recent.note(stored)
 	}
-	found, err := s.store.Get(ctx, holdKey(id))
+	return stored, err
+}
+
+// read returns a hold as it stands now, whether or not the sweeper has caught up with it.
+func (s *Service) read(ctx context.Context, id string) (*hold, error) {
+	stored, now, err := s.load(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	for range maxAttempts {
-		stored, err := decodeHold(found.Records[0])
-		if err != nil {
-			return nil, err
-		}
-		current := stored.at(found.Stamp)
-		next, err := decide(current, found.Stamp)
-		if err != nil || next == current {
-			return next, err
-		}
-		tx := newTx(found.Epoch)
-		tx.Before = current.ExpiresAt
-		tx.Check(holdKey(id), found.Records[0].Version)
-		s.move(tx, stored, current, found.Time)
-		s.move(tx, current, next, found.Time)
-		err = s.commit(ctx, tx)
-		conflict := store.AsConflict(err)
-		if conflict == nil {
-			return next, err
-		}
-		found = conflict.Snapshot
-	}
-	return nil, errContended
+	return stored.at(now), nil
 }

@@ -17,6 +17,7 @@ const (
 // sweepLoop runs in every replica. Conditions on versions let one of them win each batch.
 func (s *Service) sweepLoop(ctx context.Context) {
 	for failing := false; ; {
+		s.recent.age()
 		more, err := s.sweep(ctx)
 		if ctx.Err() != nil {
 			return
@@ -116,7 +117,7 @@ func (s *Service) settle(ctx context.Context, section string, batch []position) 
 	if len(tx.Writes) == 0 {
 		return len(keys), false, nil
 	}
-	if err = s.commit(ctx, tx); store.AsConflict(err) != nil {
+	if _, err = s.commit(ctx, tx); store.AsConflict(err) != nil {
 		return 0, true, nil
 	}
 	return len(keys), true, err

@@ -126,7 +126,7 @@ func (w *Watcher) nextChange(ctx context.Context) (Update, error) {
 			w.pass(c)
 			continue
 		}
-		approval, err := w.service.withArguments(ctx, c)
+		approval, err := w.service.withArguments(ctx, c, c.cursor.Seq > w.joined.Seq)
 		if err != nil {
 			return Update{}, err
 		}
@@ -170,7 +170,7 @@ func (w *Watcher) refill(ctx context.Context) (err error) {
 
 // withArguments fetches arguments that the log leaves out, once for all the
 // watchers that keep up. They are masked if the hold has finished since.
-func (s *Service) withArguments(ctx context.Context, c *change) (Approval, error) {
+func (s *Service) withArguments(ctx context.Context, c *change, fresh bool) (Approval, error) {
 	approval := c.Approval
 	if approval.Arguments != "" {
 		return approval, nil
@@ -178,6 +178,9 @@ func (s *Service) withArguments(ctx context.Context, c *change) (Approval, error
 	c.fetching.Lock()
 	defer c.fetching.Unlock()
 	h := c.fetched.Value()
+	if h == nil && fresh && !c.State.Finished() {
+		h = s.recent.get(c.ID) // arguments stay the same while a hold is live
+	}
 	if h == nil {
 		var err error
 		if h, err = s.read(ctx, c.ID); errors.Is(err, ErrNotFound) {

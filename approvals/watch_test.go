@@ -48,6 +48,18 @@ func TestWatchGivesThePresentStateAndThenChanges(t *testing.T) {
 	})
 }
 
+func TestOldChangesShowAFinishedHoldMasked(t *testing.T) {
+	eachPair(t, func(t *testing.T, a, b replica) {
+		id := a.open(request(1)).ID
+		cursor := b.watch(reviewer, "").want(id, approvals.Pending).Cursor
+		_, token := a.approved(1)
+		must(t, a.redeem(token, 1))
+		if got := b.watch(reviewer, cursor).want(id, approvals.Approved).Approval; got.Arguments != request(1).MaskedArguments {
+			t.Errorf("got %s", got.Arguments)
+		}
+	})
+}
+
 func TestWatchersHearOfExpiry(t *testing.T) {
 	eachPair(t, func(t *testing.T, a, b replica) {
 		w := b.watch(reviewer, "")

@@ -22,6 +22,10 @@ type Store interface {
 	// Get reads up to MaxItems records at one instant.
 	Get(ctx context.Context, keys ...string) (Snapshot, error)
 
+	// Peek is a cheaper Get of one record, which may be stale and has no stamp.
+	// It is good only as the ground for a Commit that checks the version.
+	Peek(ctx context.Context, key string) (Record, error)
+
 	// Commit applies all of tx, once and durably, and returns the version of
 	// the records that it put. If a condition fails it applies nothing and
 	// returns a *Conflict. After ErrUnavailable either may have happened.

@@ -141,6 +141,15 @@ func (s *Store) Get(ctx context.Context, keys ...string) (store.Snapshot, error)
 	return snapshot, err
 }
 
+// Peek implements store.Store.
+func (s *Store) Peek(ctx context.Context, key string) (store.Record, error) {
+	found, err := s.Get(ctx, key)
+	if err != nil {
+		return store.Record{}, err
+	}
+	return found.Records[0], nil
+}
+
 // Range implements store.Store.
 func (s *Store) Range(ctx context.Context, r store.Range) (members []string, err error) {
 	if err := store.ValidateRead(r.Index, r.Limit); err != nil {

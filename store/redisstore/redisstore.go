@@ -5,6 +5,7 @@ package redisstore
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -94,6 +95,23 @@ func (s *Store) Get(ctx context.Context, keys ...string) (store.Snapshot, error)
 		return store.Snapshot{}, err
 	}
 	return reply.snapshot(len(keys))
+}
+
+// Peek implements store.Store.
+func (s *Store) Peek(ctx context.Context, key string) (record store.Record, err error) {
+	if err := store.ValidateNames(key); err != nil {
+		return record, err
+	}
+	err = s.guard(ctx, 0, func(ctx context.Context) error {
+		stored, err := s.client.Get(ctx, s.prefix+recordKeys+key).Bytes()
+		if err == nil {
+			record, err = parseRecord(stored)
+		} else if errors.Is(err, redis.Nil) {
+			return nil
+		}
+		return err
+	})
+	return record, err
 }
 
 // Range implements store.Store.

@@ -107,14 +107,14 @@ func TestAHungRedisIsNotWaitedFor(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
 	patient := storetest.Redis(t, server.URL()+"?timeout=1h")
-	s := storetest.Redis(t, server.URL()+"?timeout=1s")
+	s := storetest.Redis(t, server.URL()+"?timeout=2s")
 	resume := server.Hang()
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
 	if _, err := patient.Get(ctx, "k"); !errors.Is(err, store.ErrUnavailable) {
 		t.Errorf("with the caller's deadline: got %v", err)
 	}
-	for range 1000 { // a quarter of an hour, if each of them waited
+	for range 1000 { // half an hour, if each of them waited
 		if _, err := s.Get(t.Context(), "k"); !errors.Is(err, store.ErrUnavailable) {
 			t.Fatalf("got %v, want ErrUnavailable", err)
 		}

@@ -30,7 +30,7 @@ const (
 // versionSize is the length of the version with which a stored record starts.
 const versionSize = 8
 
-var errReply = store.Unavailable(errors.New("redis holds a value that Toolgate did not write"))
+var errReply = errors.New("redis holds a value that Toolgate did not write")
 
 // call is the KEYS and ARGV of one run of the script.
 type call struct {
@@ -61,7 +61,7 @@ func (s *Store) run(ctx context.Context, c *call) (reply, error) {
 		return reply{}, err
 	}
 	if len(fields) < 4 {
-		return reply{}, errReply
+		return reply{}, store.Unavailable(errReply)
 	}
 	r := reply{values: fields[4:]}
 	r.status, _ = fields[0].(int64)
@@ -82,13 +82,19 @@ func (r reply) snapshot(n int) (store.Snapshot, error) {
 		if !found {
 			continue
 		}
-		if len(text) < versionSize {
-			return store.Snapshot{}, errReply
+		var err error
+		if records[i], err = parseRecord([]byte(text)); err != nil {
+			return store.Snapshot{}, store.Unavailable(err)
 		}
-		stored := []byte(text)
-		records[i] = store.Record{Version: store.Version(binary.BigEndian.Uint64(stored)), Value: stored[versionSize:]}
 	}
 	return store.Snapshot{Stamp: r.stamp, Records: records}, nil
+}
+
+func parseRecord(stored []byte) (store.Record, error) {
+	if len(stored) < versionSize {
+		return store.Record{}, errReply
+	}
+	return store.Record{Version: store.Version(binary.BigEndian.Uint64(stored)), Value: stored[versionSize:]}, nil
 }
 
 // integer reads a number that Redis wrote. An absent one is 0.

@@ -77,7 +77,12 @@ for i = reads + 1, #KEYS do
   write = last + 1
 end
 for i = 0, adds - 1 do
-  if call('INCRBY', KEYS[key + i], ARGV[arg + 2 * i]) == 0 then call('DEL', KEYS[key + i]) end
+  local delta = ARGV[arg + 2 * i]
+  if (found[key + i] or 0) + delta == 0 then
+    call('DEL', KEYS[key + i])
+  else
+    call('INCRBY', KEYS[key + i], delta)
+  end
 end
 call('SET', KEYS[2], number, 'EX', '600')
 if not found[1] then call('SET', KEYS[1], ARGV[2]) end

@@ -3,6 +3,7 @@ package storetest
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,6 +95,11 @@ func records(s subject) {
 	for i, value := range values {
 		if got := snapshot.Records[i]; string(got.Value) != value || got.Version != version {
 			s.Errorf("record %d came back changed", i)
+		}
+	}
+	for i, key := range keys {
+		if got, err := s.store.Peek(s.Context(), key); err != nil || !reflect.DeepEqual(got, snapshot.Records[i]) {
+			s.Errorf("a peek at record %d differs (%v)", i, err)
 		}
 	}
 	if snapshot.Records[4].Version != store.Absent || snapshot.Epoch == "" || time.Since(snapshot.Time).Abs() > time.Minute {
