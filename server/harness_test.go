@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"io"
@@ -87,6 +88,7 @@ func (b *syncBuffer) String() string {
 // running is a server under test, and the way to reach it.
 type running struct {
 	t       *testing.T
+	server  *server.Server
 	address string
 	// tls is the clients' configuration, or nil for plain text.
 	tls  *tls.Config
@@ -98,7 +100,7 @@ type running struct {
 func start(t *testing.T, config server.Config) *running {
 	t.Helper()
 	r := &running{t: t, log: new(syncBuffer)}
-	config.Listen, config.Logger = "127.0.0.1:0", slog.New(slog.NewTextHandler(r.log, nil))
+	config.Listen, config.Logger = cmp.Or(config.Listen, "127.0.0.1:0"), slog.New(slog.NewTextHandler(r.log, nil))
 	if config.Policies == nil {
 		config.Policies = []string{writePolicy(t, "guard.yaml", guardPolicy)}
 	}
@@ -108,11 +110,11 @@ func start(t *testing.T, config server.Config) *running {
 	if config.StopTimeout == 0 {
 		config.StopTimeout = patience
 	}
-	s := must(server.Listen(config))
+	s := must(server.ListenOnLoopback(config))
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error, 1)
 	go func() { done <- s.Serve(ctx) }()
-	r.address = s.Addr().String()
+	r.server, r.address = s, s.Addr().String()
 	r.stop = sync.OnceValue(func() error { cancel(); return <-done })
 	t.Cleanup(func() {
 		if err := r.stop(); err != nil {

@@ -105,7 +105,7 @@ func serverStream[Request, Response any]( //nolint:unused // ApprovalService is 
 			return handle(stream.Context(), caller.(*keys.Caller), request, typed.Send)
 		}},
 		connect: func(options connect.HandlerOption) http.Handler {
-			return longLived(connect.NewServerStreamHandlerSimple(path,
+			return connect.NewServerStreamHandlerSimple(path,
 				func(ctx context.Context, request *Request, stream *connect.ServerStream[Response]) error {
 					caller := callerOf(ctx)
 					if caller.Revoked() {
@@ -114,7 +114,7 @@ func serverStream[Request, Response any]( //nolint:unused // ApprovalService is 
 					return connectError(s.whileAdmitted(ctx, caller, func(ctx context.Context) error {
 						return handle(ctx, caller, request, stream.Send)
 					}))
-				}, options))
+				}, options)
 		},
 	}
 }
