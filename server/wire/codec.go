@@ -48,12 +48,21 @@ type Proto struct{}
 func (Proto) Name() string { return grpcproto.Name }
 
 // Marshal encodes a protobuf message.
-func (Proto) Marshal(value any) ([]byte, error) {
+func (p Proto) Marshal(value any) ([]byte, error) { return p.MarshalAppend(nil, value) }
+
+// MarshalAppend encodes a protobuf message into a pooled buffer.
+func (Proto) MarshalAppend(out []byte, value any) ([]byte, error) {
+	switch value := value.(type) {
+	case *toolgatev1.DecideResponse:
+		return appendProtoResponse(out, value), nil
+	case *toolgatev1.DecideBatchResponse:
+		return appendProtoBatch(out, value), nil
+	}
 	message, err := asMessage(value)
 	if err != nil {
 		return nil, err
 	}
-	return proto.Marshal(message)
+	return proto.MarshalOptions{}.MarshalAppend(out, message)
 }
 
 // Unmarshal decodes into a *pipeline.Request, a *Batch or a protobuf message.
@@ -72,9 +81,19 @@ func (Proto) Unmarshal(data []byte, value any) error {
 }
 
 // GRPC returns Proto as a codec for grpc-go.
-func GRPC() encoding.CodecV2 { return grpcCodec{encoding.GetCodecV2(grpcproto.Name)} }
+func GRPC() encoding.CodecV2 { return grpcCodec{} }
 
-type grpcCodec struct{ encoding.CodecV2 }
+type grpcCodec struct{}
+
+func (grpcCodec) Name() string { return grpcproto.Name }
+
+func (grpcCodec) Marshal(value any) (_ mem.BufferSlice, err error) {
+	buffer := replies.Get(0)
+	if *buffer, err = (Proto{}).MarshalAppend(*buffer, value); err != nil {
+		return nil, err
+	}
+	return mem.BufferSlice{mem.NewBuffer(buffer, &replies)}, nil
+}
 
 func (grpcCodec) Unmarshal(data mem.BufferSlice, value any) error {
 	buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())

@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -70,6 +72,12 @@ func TestEveryResponseFieldIsWritten(t *testing.T) {
 	var got, want any
 	if json.Unmarshal(ours, &got) != nil || json.Unmarshal(stock, &want) != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %s\nwant %s", ours, stock)
+	}
+
+	full.Reason, full.RiskFactors = strings.Repeat("long ", 5000), []string{"", "a"}
+	ours, _ = Proto{}.Marshal(batch)
+	if stock, _ = proto.Marshal(batch); !bytes.Equal(ours, stock) {
+		t.Errorf("got  %.300q\nwant %.300q", ours, stock)
 	}
 }
 
