@@ -7,6 +7,7 @@ import (
 	reflectionv1 "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	reflectionv1alpha "google.golang.org/grpc/reflection/grpc_reflection_v1alpha"
 
+	"github.com/toolgate/toolgate/approvals/webhook"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/server/keys"
 )
@@ -31,7 +32,7 @@ var (
 	public    = audience{public: true}
 	anyRole   = audience{roles: []keys.Role{keys.Agent, keys.Reviewer, keys.Admin}}
 	agents    = audience{roles: []keys.Role{keys.Agent}}
-	reviewers = audience{roles: []keys.Role{keys.Reviewer, keys.Admin}} //nolint:unused // ApprovalService is its first user.
+	reviewers = audience{roles: []keys.Role{keys.Reviewer, keys.Admin}}
 	admins    = audience{roles: []keys.Role{keys.Admin}}
 )
 
@@ -41,6 +42,13 @@ var access = map[string]audience{
 	toolgatev1.DecisionService_Decide_FullMethodName:       agents,
 	toolgatev1.DecisionService_DecideBatch_FullMethodName:  agents,
 	toolgatev1.DecisionService_DecideStream_FullMethodName: agents,
+
+	toolgatev1.ApprovalService_GetApproval_FullMethodName:     anyRole,
+	toolgatev1.ApprovalService_ListApprovals_FullMethodName:   anyRole,
+	toolgatev1.ApprovalService_WatchApprovals_FullMethodName:  anyRole,
+	toolgatev1.ApprovalService_ResolveApproval_FullMethodName: reviewers,
+	// A callback's signature stands in for a key.
+	"POST " + webhook.CallbackPath: public,
 
 	toolgatev1.KeyService_CreateKey_FullMethodName: admins,
 	toolgatev1.KeyService_ListKeys_FullMethodName:  admins,

@@ -45,11 +45,7 @@ func (d decisionService) decideBatch(ctx context.Context, caller *keys.Caller, b
 			return nil, status.Errorf(codes.PermissionDenied, "requests[%d]: %s; none was decided", i, pipeline.WrongPolicy(caller, request))
 		}
 	}
-	responses := make([]*toolgatev1.DecideResponse, len(batch.Requests))
-	for i := range batch.Requests {
-		responses[i] = d.pipeline.Decide(ctx, caller, &batch.Requests[i])
-	}
-	return &toolgatev1.DecideBatchResponse{Responses: responses}, nil
+	return &toolgatev1.DecideBatchResponse{Responses: d.pipeline.DecideBatch(ctx, caller, batch.Requests)}, nil
 }
 
 // decideStream answers until the client is done or ctx ends. Nothing but

@@ -9,6 +9,7 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
+	"github.com/toolgate/toolgate/approvals/webhook"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 )
 
@@ -17,6 +18,7 @@ import (
 func (s *Server) services() []service {
 	return []service{
 		s.decisionService(),
+		s.approvalService(),
 		s.keyService(),
 	}
 }
@@ -37,6 +39,7 @@ func (s *Server) registerHTTP(mux *guardedMux, options connect.HandlerOption) {
 	for _, service := range s.services() {
 		service.registerConnect(mux, options)
 	}
+	mux.Handle("POST "+webhook.CallbackPath, s.holds.callback)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "ok\n")

@@ -40,7 +40,8 @@ type Config struct {
 	TLS      TLSFiles
 
 	// Store holds keys and holds. Its opener closes it, after Serve.
-	Store store.Store
+	Store    store.Store
+	Webhooks Webhooks
 
 	// Policies are files and folders. See policies.Config for DefaultPolicy.
 	Policies      []string
@@ -68,6 +69,7 @@ type Server struct {
 	metrics  *prometheus.Registry
 	policies *policies.Set
 	events   *events.Log // nil without a decision log
+	holds    *holds
 	pipeline *pipeline.Pipeline
 	health   *health.Server
 
@@ -95,10 +97,16 @@ func listenWith(config Config, listen listenFunc) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Before the keys, since an admin key that is made must come to be shown.
+	if s.holds, err = startHolds(config, s.metrics); err != nil {
+		return nil, err
+	}
 	if err := s.openPort(listen); err != nil {
+		s.holds.close()
 		return nil, err
 	}
 	if err := s.openKeys(context.Background()); err != nil {
+		s.holds.close()
 		return nil, errors.Join(err, s.listener.Close())
 	}
 	s.mux = portmux.New(s.listener, tlsConfig, config.Logger)
@@ -110,7 +118,7 @@ func listenWith(config Config, listen listenFunc) (*Server, error) {
 			Help: "Decisions that are missing from the decision log.",
 		}, func() float64 { return float64(s.events.Lost()) }))
 	}
-	s.pipeline = pipeline.New(pipeline.Config{Policies: s.policies, Logger: config.Logger, Metrics: s.metrics, Events: s.events})
+	s.pipeline = pipeline.New(pipeline.Config{Policies: s.policies, Holds: s.holds.Service, Logger: config.Logger, Metrics: s.metrics, Events: s.events})
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -150,6 +158,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	s.stop()
 	s.drain(native, web)
 	bridged.Stop()
+	s.holds.close()
 	running.Wait()
 
 	if s.events == nil {

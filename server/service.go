@@ -80,7 +80,7 @@ func call[Request, Response any](
 }
 
 // longPoll serves a unary RPC that may wait. Its context also ends when the key is revoked or the server stops.
-func longPoll[Request, Response any](s *Server, path string, handle func(context.Context, *keys.Caller, *Request) (*Response, error)) method { //nolint:unused // ApprovalService is its first user.
+func longPoll[Request, Response any](s *Server, path string, handle func(context.Context, *keys.Caller, *Request) (*Response, error)) method {
 	return unary(path, func(ctx context.Context, caller *keys.Caller, request *Request) (response *Response, err error) {
 		err = s.whileAdmitted(ctx, caller, func(ctx context.Context) (err error) {
 			response, err = handle(ctx, caller, request)
@@ -91,7 +91,8 @@ func longPoll[Request, Response any](s *Server, path string, handle func(context
 }
 
 // serverStream serves an RPC that streams its answers. Its context also ends when the key is revoked or the server stops.
-func serverStream[Request, Response any]( //nolint:unused // ApprovalService is its first user.
+// Sending nil sends only the headers.
+func serverStream[Request, Response any](
 	s *Server, path string, handle func(ctx context.Context, caller *keys.Caller, request *Request, send func(*Response) error) error,
 ) method {
 	return method{
@@ -102,7 +103,12 @@ func serverStream[Request, Response any]( //nolint:unused // ApprovalService is 
 			if err != nil {
 				return err
 			}
-			return handle(stream.Context(), caller.(*keys.Caller), request, typed.Send)
+			return handle(stream.Context(), caller.(*keys.Caller), request, func(response *Response) error {
+				if response == nil {
+					return stream.SendHeader(nil)
+				}
+				return typed.Send(response)
+			})
 		}},
 		connect: func(options connect.HandlerOption) http.Handler {
 			return connect.NewServerStreamHandlerSimple(path,

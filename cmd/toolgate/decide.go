@@ -42,6 +42,7 @@ func decideCommand() *cobra.Command {
 	flags.StringVar(&o.surface, "surface", "response", "the `surface`: response, or inbound for a tool that is only advertised")
 	flags.StringVar(&o.base.AgentID, "agent-id", "", "the agent's `id`")
 	flags.StringVar(&o.base.RunID, "run-id", "", "the run's `id`")
+	flags.StringVar(&o.base.ApprovalToken, "approval-token", "", "the `token` of an approved hold on this call")
 	flags.StringVar(&o.calls, "calls", "", "decide each line of JSON in this `file`; - is standard input")
 	flags.BoolVar(&o.explain, "explain", false, "show each rule's part in the decision (offline only)")
 	addJSONFlag(cmd, &o.asJSON)
@@ -116,6 +117,8 @@ func (o *decideOptions) validate(cmd *cobra.Command, args []string) error {
 		return errors.New("give --policy FILE to decide offline, or --server ADDRESS")
 	case o.remote.address != "" && flags.Changed("policy"):
 		return errors.New("--policy is a file to decide with offline: with --server, choose a policy with --policy-name")
+	case o.remote.address == "" && flags.Changed("approval-token"):
+		return errors.New("--approval-token needs the server that holds the call: give --server ADDRESS")
 	case o.remote.address != "" && o.explain:
 		return errors.New("--explain works offline only: give --policy FILE in place of a server")
 	}

@@ -44,6 +44,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&o.DefaultPolicy, "default-policy", "", "the `name` of the policy for calls that name none (default: the first --policy file's)")
 	flags.StringVar(&o.dataDir, "data-dir", "", "the `folder` of the embedded store (default: toolgate in the user's data folder)")
 	flags.StringVar(&o.redis, "redis", "", "keep the state in the Redis at this `URL`, which replicas share; needs TOOLGATE_ADMIN_KEY")
+	flags.StringArrayVar(&o.Webhooks.URLs, "webhook-url", nil, "post news of holds to this `URL`, signed with TOOLGATE_WEBHOOK_SECRET; repeatable")
 	flags.StringVar(&o.TLS.Cert, "tls-cert", "", "the PEM `file` of the server's certificate chain")
 	flags.StringVar(&o.TLS.Key, "tls-key", "", "the PEM `file` of its private key")
 	flags.StringVar(&o.TLS.ClientCA, "tls-client-ca", "", "require client certificates from an authority in this PEM `file`")
@@ -65,6 +66,7 @@ func (o *serveOptions) serve(cmd *cobra.Command) (err error) {
 	if o.Logger, err = newLogger(cmd.ErrOrStderr(), o.logFormat, o.logLevel); err != nil {
 		return err
 	}
+	o.Webhooks.Secret, o.Webhooks.CallbackSecret = os.Getenv("TOOLGATE_WEBHOOK_SECRET"), os.Getenv("TOOLGATE_CALLBACK_SECRET")
 	if o.decisionLog == "-" {
 		o.DecisionLog = cmd.OutOrStdout()
 	} else if o.decisionLog != "" {

@@ -19,6 +19,7 @@ type Event struct {
 	AgentID, RunID        string
 	Tool                  string
 	Surface               engine.Surface
+	Arguments             Arguments
 
 	Verdict engine.Verdict
 	// Shadowed is set when shadow mode turned ShadowVerdict into Verdict.
@@ -27,12 +28,15 @@ type Event struct {
 	Reason, ReasonCode string
 	RuleLabel          string
 	RiskFactors        []string
+	// ApprovalID is the hold that the call opened, met or spent.
+	ApprovalID string
 }
 
 // size is about how much memory a queued event holds. The fields that it
 // leaves out are shared with the policy or the key.
 func (e *Event) size() int {
-	return int(unsafe.Sizeof(*e)) + len(e.DecisionID) + len(e.AgentID) + len(e.RunID) + len(e.Tool) + len(e.Reason)
+	return int(unsafe.Sizeof(*e)) + len(e.DecisionID) + len(e.AgentID) + len(e.RunID) + len(e.Tool) + len(e.Reason) +
+		len(e.ApprovalID) + e.Arguments.size()
 }
 
 // appendLine appends the event as one line of JSON, without its empty fields.
@@ -61,6 +65,11 @@ func (e *Event) appendLine(line []byte) []byte {
 			before = ","
 		}
 		line = append(line, ']')
+	}
+	line = appendField(line, `,"approval_id":`, e.ApprovalID)
+	arguments, cut := e.Arguments.Masked()
+	if line = appendField(line, `,"arguments_json":`, arguments); cut {
+		line = append(line, `,"arguments_truncated":true`...)
 	}
 	return append(line, "}\n"...)
 }

@@ -19,6 +19,8 @@ const (
 	batchBytes = 128 << 10
 	// maxQueueBytes is how much may wait for a slow writer before events are lost.
 	maxQueueBytes = 16 << 20
+	// maxUnmaskedBytes is how much of that may still need masking.
+	maxUnmaskedBytes = maxQueueBytes / 4
 )
 
 // Log writes events as JSON lines. It never makes a decision wait: what cannot
@@ -51,10 +53,17 @@ func NewLog(out io.Writer, logger *slog.Logger) *Log {
 	return l
 }
 
-// Record queues a copy of the event.
+// Record queues a copy of the event. Its arguments are masked by the writer,
+// unless that is falling behind: then the caller masks, and so cuts, them.
 func (l *Log) Record(event *Event) {
 	size := event.size()
 	l.mu.Lock()
+	if l.queuedBytes+size > maxUnmaskedBytes {
+		l.mu.Unlock()
+		event.Arguments.Masked()
+		size = event.size()
+		l.mu.Lock()
+	}
 	before := l.queuedBytes
 	if before+size > maxQueueBytes {
 		l.mu.Unlock()

@@ -15,6 +15,7 @@ import (
 type metrics struct {
 	decisions *prometheus.CounterVec
 	refusals  *prometheus.CounterVec
+	held      *prometheus.CounterVec
 	duration  prometheus.Histogram
 	// byPolicy maps a name to its *verdictCounters, which spares each call the hashing of labels.
 	byPolicy sync.Map
@@ -36,6 +37,10 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 			Name: "toolgate_bad_calls_total",
 			Help: "Calls that were refused before any rule could run, by reason code.",
 		}, []string{"reason_code"}),
+		held: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "toolgate_held_calls_total",
+			Help: "Calls that needed approval, by outcome: pending_approval, or the reason code of another answer.",
+		}, []string{"outcome"}),
 		duration: factory.NewHistogram(prometheus.HistogramOpts{
 			Name:    "toolgate_decision_duration_seconds",
 			Help:    "Time from a decoded request to its answer.",
@@ -55,6 +60,14 @@ func (m *metrics) count(policy string, decision *engine.Decision, took time.Dura
 		m.refusals.WithLabelValues(decision.ReasonCode).Inc()
 	}
 	m.duration.Observe(took.Seconds())
+}
+
+func (m *metrics) countHeld(a *answer) {
+	outcome := a.ReasonCode
+	if a.Verdict == engine.PendingApproval {
+		outcome = a.Verdict.String()
+	}
+	m.held.WithLabelValues(outcome).Inc()
 }
 
 func (m *metrics) countersOf(policy string) *verdictCounters {

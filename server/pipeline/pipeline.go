@@ -8,15 +8,20 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/toolgate/toolgate/approvals"
 	"github.com/toolgate/toolgate/engine"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
 )
+
+// batchStoreTime bounds the time that one batch spends on a slow store.
+const batchStoreTime = 20 * time.Second
 
 // Policies finds the policy in force under a name. It must not block.
 type Policies interface {
@@ -28,6 +33,8 @@ type Policies interface {
 type Config struct {
 	Policies Policies
 	Logger   *slog.Logger
+	// Holds may be nil, as it is offline. A pending_approval then has no id, and no token lifts it.
+	Holds *approvals.Service
 	// Metrics and Events may be nil.
 	Metrics prometheus.Registerer
 	Events  *events.Log
@@ -38,6 +45,8 @@ type Pipeline struct {
 	config  Config
 	ids     *idSource
 	metrics *metrics
+	// storeDown keeps an outage to one line of the log.
+	storeDown atomic.Bool
 }
 
 // New returns a Pipeline.
@@ -47,37 +56,59 @@ func New(config Config) *Pipeline {
 
 // Decide answers a request, and counts and logs the answer. It cannot fail:
 // whatever goes wrong is a deny that names the cause.
-func (p *Pipeline) Decide(_ context.Context, caller *keys.Caller, request *Request) *toolgatev1.DecideResponse {
+func (p *Pipeline) Decide(ctx context.Context, caller *keys.Caller, request *Request) *toolgatev1.DecideResponse {
 	start := time.Now()
 	policy := p.config.Policies.Find(cmp.Or(caller.Policy, request.Policy))
-	decision := p.evaluate(policy, caller, request)
-	// A step that needs more than the policy and the call changes the decision here.
+	decision := answer{id: p.ids.next()}
+	p.settle(ctx, policy, caller, request, &decision)
 
-	response := respond(policy, &decision, p.ids.next())
-	p.metrics.count(response.Policy, &decision, time.Since(start))
+	response := respond(policy, &decision)
+	p.metrics.count(response.Policy, &decision.Decision, time.Since(start))
 	if p.config.Events != nil {
 		p.config.Events.Record(&events.Event{
 			Time: start, DecisionID: response.DecisionId,
 			Policy: response.Policy, PolicyVersion: response.PolicyVersion,
 			KeyID: caller.ID, KeyName: caller.Name,
 			AgentID: Clip(request.AgentID), RunID: Clip(request.RunID),
-			Tool: Clip(request.Tool), Surface: request.Surface,
+			Tool: Clip(request.Tool), Surface: request.Surface, Arguments: events.ArgumentsOf(request.Call, policy),
 			Verdict: decision.Verdict, Shadowed: decision.Shadowed, ShadowVerdict: decision.ShadowVerdict,
 			Reason: decision.Reason, ReasonCode: decision.ReasonCode,
-			RuleLabel: response.RuleLabel, RiskFactors: decision.RiskFactors,
+			RuleLabel: response.RuleLabel, RiskFactors: decision.RiskFactors, ApprovalID: decision.approvalID,
 		})
 	}
 	return response
 }
 
-func (p *Pipeline) evaluate(policy *engine.Policy, caller *keys.Caller, request *Request) (decision engine.Decision) {
+// DecideBatch answers requests in order. Once the store has failed or the batch
+// has used its time, the remaining calls that need the store are denied at once.
+func (p *Pipeline) DecideBatch(ctx context.Context, caller *keys.Caller, requests []Request) []*toolgatev1.DecideResponse {
+	ctx, giveUp := context.WithTimeout(ctx, batchStoreTime)
+	defer giveUp()
+	responses := make([]*toolgatev1.DecideResponse, len(requests))
+	for i := range requests {
+		if responses[i] = p.Decide(ctx, caller, &requests[i]); responses[i].GetReasonCode() == CodeStoreUnavailable {
+			giveUp()
+		}
+	}
+	return responses
+}
+
+// settle runs the steps of a decision: the policy, and then what needs the store.
+func (p *Pipeline) settle(ctx context.Context, policy *engine.Policy, caller *keys.Caller, request *Request, a *answer) {
 	// grpc-go recovers nothing, and one call must not take the server from all others.
 	defer func() {
 		if cause := recover(); cause != nil {
 			p.config.Logger.Error("deciding a call panicked", "tool", Clip(request.Tool), "panic", cause, "stack", string(debug.Stack()))
-			decision = engine.Refusal(CodeInternalError, "the firewall failed while deciding this call")
+			a.Decision = engine.Refusal(CodeInternalError, "the firewall failed while deciding this call")
 		}
 	}()
+	// Neither shadow mode nor the inbound surface ever gives this verdict.
+	if a.Decision = evaluate(policy, caller, request); a.Verdict == engine.PendingApproval && p.config.Holds != nil {
+		p.hold(ctx, policy, caller, request, a)
+	}
+}
+
+func evaluate(policy *engine.Policy, caller *keys.Caller, request *Request) engine.Decision {
 	name := cmp.Or(caller.Policy, request.Policy)
 	switch {
 	case !caller.MayName(request.Policy):

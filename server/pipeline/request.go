@@ -23,6 +23,9 @@ type Request struct {
 	Policy         string
 	AgentID, RunID string
 	ApprovalToken  string
+	// RedeemApproved is for an enforcement point whose agent cannot carry a token:
+	// the caller's identical retry of an approved hold passes once. No wire field sets it.
+	RedeemApproved bool
 	// CostCents is nil when the caller gave none.
 	CostCents *int64
 

@@ -19,8 +19,16 @@ var wireVerdicts = [...]toolgatev1.Verdict{
 	engine.Allow:           toolgatev1.Verdict_VERDICT_ALLOW,
 }
 
+// answer is the engine's decision, and what the server makes of it.
+type answer struct {
+	engine.Decision
+	id string
+	// approvalID is the hold that the call opened, met or spent.
+	approvalID string
+}
+
 // respond puts a decision in its wire form. policy is nil if none was found.
-func respond(policy *engine.Policy, decision *engine.Decision, id string) *toolgatev1.DecideResponse {
+func respond(policy *engine.Policy, decision *answer) *toolgatev1.DecideResponse {
 	response := &toolgatev1.DecideResponse{
 		Allowed:     decision.Verdict.Passes(),
 		Verdict:     wireVerdicts[decision.Verdict],
@@ -28,7 +36,8 @@ func respond(policy *engine.Policy, decision *engine.Decision, id string) *toolg
 		ReasonCode:  decision.ReasonCode,
 		RuleLabel:   decision.RuleLabel(),
 		RiskFactors: decision.RiskFactors,
-		DecisionId:  id,
+		DecisionId:  decision.id,
+		ApprovalId:  decision.approvalID,
 	}
 	if policy != nil {
 		response.Policy, response.PolicyVersion = policy.Name(), policy.Version()
@@ -39,6 +48,7 @@ func respond(policy *engine.Policy, decision *engine.Decision, id string) *toolg
 	switch decision.Verdict {
 	case engine.Deny:
 		response.Error = toolError("firewall_blocked", decision.Message)
+		response.Error.SkipRetry = decision.ReasonCode != CodeStoreUnavailable
 	case engine.PendingApproval:
 		response.Error = toolError("firewall_approval_pending", decision.Message)
 	case engine.Sanitize:

@@ -1,0 +1,154 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/toolgate/toolgate/approvals"
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/server/keys"
+	"github.com/toolgate/toolgate/server/pipeline"
+	"github.com/toolgate/toolgate/store"
+)
+
+// approvalService is ApprovalService.
+type approvalService struct {
+	holds    *approvals.Service
+	policies pipeline.Policies
+	logger   *slog.Logger
+	watchers prometheus.Gauge
+	stopping context.Context
+}
+
+func (s *Server) approvalService() service {
+	a := approvalService{s.holds.Service, s.policies, s.config.Logger, s.holds.watchers, s.stopping}
+	return service{&toolgatev1.ApprovalService_ServiceDesc, []method{
+		longPoll(s, toolgatev1.ApprovalService_GetApproval_FullMethodName, a.get),
+		unary(toolgatev1.ApprovalService_ListApprovals_FullMethodName, a.list),
+		unary(toolgatev1.ApprovalService_ResolveApproval_FullMethodName, a.resolve),
+		serverStream(s, toolgatev1.ApprovalService_WatchApprovals_FullMethodName, a.watch),
+	}}
+}
+
+func viewer(caller *keys.Caller) approvals.Viewer {
+	if caller.Role == keys.Agent {
+		return approvals.Viewer{Owner: pipeline.Owner(caller)}
+	}
+	return approvals.Viewer{Reviewer: true}
+}
+
+var errNoApprovalID = status.Error(codes.InvalidArgument, "approval_id is missing")
+
+func (a approvalService) get(ctx context.Context, caller *keys.Caller, request *toolgatev1.GetApprovalRequest) (*toolgatev1.GetApprovalResponse, error) {
+	id, wait := request.GetApprovalId(), request.GetWait().AsDuration()
+	if id == "" {
+		return nil, errNoApprovalID
+	} else if wait < 0 {
+		return nil, status.Error(codes.InvalidArgument, "wait is negative")
+	}
+	approval, token, err := a.holds.Get(ctx, viewer(caller), id, wait)
+	if err != nil && a.stopping.Err() != nil { // A stop cuts the wait short, and is no failure.
+		ctx = context.WithoutCancel(ctx)
+		approval, token, err = a.holds.Get(ctx, viewer(caller), id, 0)
+	}
+	if err != nil {
+		return nil, a.failure(ctx, err)
+	}
+	return &toolgatev1.GetApprovalResponse{Approval: approvalMessage(&approval, a.policies), ApprovalToken: token}, nil
+}
+
+func (a approvalService) list(ctx context.Context, caller *keys.Caller, request *toolgatev1.ListApprovalsRequest) (*toolgatev1.ListApprovalsResponse, error) {
+	state, known := holdState(request.GetState())
+	if !known {
+		return nil, status.Errorf(codes.InvalidArgument, "%d is not a state", request.GetState())
+	}
+	page, err := a.holds.List(ctx, viewer(caller), approvals.Query{State: state, PageSize: int(request.GetPageSize()), PageToken: request.GetPageToken()})
+	if err != nil {
+		return nil, a.failure(ctx, err)
+	}
+	response := &toolgatev1.ListApprovalsResponse{NextPageToken: page.NextPageToken}
+	for i := range page.Approvals {
+		response.Approvals = append(response.Approvals, approvalMessage(&page.Approvals[i], a.policies))
+	}
+	return response, nil
+}
+
+func (a approvalService) resolve(ctx context.Context, caller *keys.Caller, request *toolgatev1.ResolveApprovalRequest) (*toolgatev1.ResolveApprovalResponse, error) {
+	approve := request.GetResolution() == toolgatev1.Resolution_RESOLUTION_APPROVE
+	if request.GetApprovalId() == "" {
+		return nil, errNoApprovalID
+	} else if !approve && request.GetResolution() != toolgatev1.Resolution_RESOLUTION_REJECT {
+		return nil, status.Error(codes.InvalidArgument, "resolution must be RESOLUTION_APPROVE or RESOLUTION_REJECT")
+	}
+	approval, _, err := a.holds.Resolve(ctx, approvals.Resolution{
+		ID: request.GetApprovalId(), Approve: approve, Reviewer: caller.Name, Comment: request.GetComment(),
+	})
+	if err != nil {
+		return nil, a.failure(ctx, err)
+	}
+	return &toolgatev1.ResolveApprovalResponse{Approval: approvalMessage(&approval, a.policies)}, nil
+}
+
+func (a approvalService) watch(
+	ctx context.Context, caller *keys.Caller, request *toolgatev1.WatchApprovalsRequest, send func(*toolgatev1.WatchApprovalsResponse) error,
+) error {
+	watcher, err := a.holds.Watch(ctx, viewer(caller), request.GetApprovalIds(), request.GetCursor())
+	if err != nil {
+		return a.watchFailure(ctx, err)
+	}
+	defer watcher.Close()
+	a.watchers.Inc()
+	defer a.watchers.Dec()
+
+	// The headers tell the client that no later change will be missed.
+	for err = send(nil); err == nil; {
+		update, failed := watcher.Next(ctx)
+		if failed != nil || ctx.Err() != nil { // Next gives what is queued even once the key is revoked.
+			return a.watchFailure(ctx, failed)
+		}
+		err = send(&toolgatev1.WatchApprovalsResponse{Approval: approvalMessage(&update.Approval, a.policies), Cursor: update.Cursor})
+	}
+	return err
+}
+
+func (a approvalService) watchFailure(ctx context.Context, err error) error {
+	if a.stopping.Err() != nil {
+		err = approvals.ErrClosed
+	}
+	return a.failure(ctx, err)
+}
+
+var approvalCodes = map[error]codes.Code{
+	approvals.ErrInvalid:         codes.InvalidArgument,
+	approvals.ErrNotFound:        codes.NotFound,
+	approvals.ErrMustNameHolds:   codes.Unauthenticated,
+	approvals.ErrContradiction:   codes.FailedPrecondition,
+	approvals.ErrExpired:         codes.FailedPrecondition,
+	approvals.ErrCursorTooOld:    codes.OutOfRange,
+	approvals.ErrSlowReader:      codes.ResourceExhausted,
+	approvals.ErrTooManyWatchers: codes.ResourceExhausted,
+	approvals.ErrClosed:          codes.Unavailable,
+}
+
+// failure is the one translation of the errors of package approvals. What the
+// store says does not reach a caller, as it may name hosts.
+func (a approvalService) failure(ctx context.Context, err error) error {
+	for known, code := range approvalCodes {
+		if errors.Is(err, known) {
+			return status.Error(code, err.Error())
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return status.FromContextError(ctx.Err()).Err()
+	case errors.Is(err, store.ErrUnavailable):
+		return status.Error(codes.Unavailable, "the store of approvals is unavailable: try again")
+	}
+	a.logger.Error("a call to ApprovalService failed", "error", err)
+	return status.Error(codes.Internal, "the server failed, and its log has the cause")
+}
