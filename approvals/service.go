@@ -15,6 +15,8 @@ import (
 type Config struct {
 	// Outbox hears of holds that are requested, resolved or expired. A *webhook.Sender is one.
 	Outbox Outbox
+	// Changed hears of each step that this service has stored, perhaps without the arguments. It must not block.
+	Changed func(Approval)
 	// Logger hears of failures in the background. The default is slog's.
 	Logger *slog.Logger
 }
@@ -35,11 +37,12 @@ type Event struct {
 
 // Service is safe for concurrent use.
 type Service struct {
-	store  store.Store
-	outbox Outbox
-	logger *slog.Logger
-	feed   *feed
-	recent recent
+	store   store.Store
+	outbox  Outbox
+	changed func(Approval)
+	logger  *slog.Logger
+	feed    *feed
+	recent  recent
 	// keep is the number of changes from which a watcher can resume, and by which it may lag.
 	keep int
 
@@ -58,7 +61,7 @@ func New(st store.Store, config Config) *Service {
 
 func newService(st store.Store, config Config, keep int) *Service {
 	logger := cmp.Or(config.Logger, slog.Default())
-	return &Service{store: st, outbox: config.Outbox, logger: logger, keep: keep, feed: newFeed(st, keep), stop: func() {}}
+	return &Service{store: st, outbox: config.Outbox, changed: config.Changed, logger: logger, keep: keep, feed: newFeed(st, keep), stop: func() {}}
 }
 
 // Close ends background work, watches (with ErrClosed) and waits (with the
@@ -78,10 +81,19 @@ var errContended = store.Unavailable(errors.New("the hold keeps changing"))
 
 func (s *Service) commit(ctx context.Context, tx *store.Tx) (store.Version, error) {
 	version, err := s.store.Commit(ctx, tx)
-	if err == nil && s.outbox != nil {
+	if err != nil {
+		return version, err
+	}
+	if s.outbox != nil {
 		s.outbox.Wake()
 	}
-	return version, err
+	for _, write := range tx.Writes {
+		if s.changed != nil && write.Op == store.OpAppend && write.Name == changeLog {
+			h, _ := decode(write.Value) // move has just encoded it
+			s.changed(h.Approval)
+		}
+	}
+	return version, nil
 }
 
 // commitHold commits a transaction that stores h.

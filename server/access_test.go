@@ -25,6 +25,12 @@ var admitted = map[string]string{
 	"/toolgate.v1.DecisionService/DecideBatch":  "agent",
 	"/toolgate.v1.DecisionService/DecideStream": "agent",
 
+	"/toolgate.v1.ApprovalService/GetApproval":     "agent reviewer admin",
+	"/toolgate.v1.ApprovalService/ListApprovals":   "agent reviewer admin",
+	"/toolgate.v1.ApprovalService/WatchApprovals":  "agent reviewer admin",
+	"/toolgate.v1.ApprovalService/ResolveApproval": "reviewer admin",
+	"POST /v1/approvals/callback":                  "public",
+
 	"/toolgate.v1.KeyService/CreateKey": "admin",
 	"/toolgate.v1.KeyService/ListKeys":  "admin",
 	"/toolgate.v1.KeyService/RevokeKey": "admin",

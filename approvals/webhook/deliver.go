@@ -73,6 +73,7 @@ func (s *Sender) sendBatch(ctx context.Context, e *endpoint, batch []*attempt) {
 	for _, a := range batch {
 		if a.body.Version == store.Absent {
 			s.logger.Error("gave up on a webhook after 72 hours", "host", e.host, "webhook_id", a.id)
+			s.count(Dropped, 1)
 			continue
 		}
 		byHold[a.hold()] = append(byHold[a.hold()], a)
@@ -82,6 +83,9 @@ func (s *Sender) sendBatch(ctx context.Context, e *endpoint, batch []*attempt) {
 		requests.Go(func() {
 			for _, a := range attempts {
 				a.retryAfter, a.err = s.post(ctx, e, a.id, a.body.Value)
+				if a.err == nil {
+					s.count(Delivered, 1)
+				}
 			}
 		})
 	}
@@ -107,6 +111,7 @@ func (s *Sender) record(ctx context.Context, e *endpoint, batch []*attempt) (res
 		}
 	}
 	if len(failed) > 0 {
+		s.count(Failed, len(failed))
 		s.logger.Warn("webhooks failed and will be sent again", "host", e.host, "count", len(failed), "error", failed[0].err)
 	}
 	if len(failed) == batchSize {

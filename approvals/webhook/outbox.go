@@ -95,6 +95,7 @@ func (s *Sender) dropAbandoned(ctx context.Context) error {
 		if _, err := s.store.Commit(ctx, tx); err != nil {
 			return err
 		}
+		s.count(Dropped, len(old))
 		s.logger.Warn("dropped webhooks that were never delivered", "count", len(old))
 	}
 }

@@ -31,7 +31,19 @@ type Config struct {
 	Secret string   // "whsec_" and base64
 	// Logger hears of failed deliveries, without the path or query of a URL. The default is slog's.
 	Logger *slog.Logger
+	// Count, if set, hears what became of n messages. It must not block.
+	Count func(result Result, n int)
 }
+
+// Result is what became of a message to one URL.
+type Result string
+
+// A message that has Failed is sent again. One that is Dropped grew too old.
+const (
+	Delivered Result = "delivered"
+	Failed    Result = "failed"
+	Dropped   Result = "dropped"
+)
 
 // Sender is an approvals.Outbox that delivers each message to each URL at least
 // once, trying for 72 hours. For each URL, one replica sends at a time.
@@ -40,6 +52,7 @@ type Sender struct {
 	signer    *standardwebhooks.Webhook
 	client    *http.Client
 	logger    *slog.Logger
+	count     func(Result, int)
 	endpoints []*endpoint
 
 	stop    context.CancelFunc
@@ -63,9 +76,12 @@ func NewSender(st store.Store, config Config) (*Sender, error) {
 	if err != nil {
 		return nil, fmt.Errorf("webhook secret: %w", err)
 	}
+	if config.Count == nil {
+		config.Count = func(Result, int) {}
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Sender{
-		store: st, signer: signer, logger: cmp.Or(config.Logger, slog.Default()), endpoints: endpoints, stop: stop,
+		store: st, signer: signer, logger: cmp.Or(config.Logger, slog.Default()), count: config.Count, endpoints: endpoints, stop: stop,
 		client: &http.Client{
 			Timeout:       requestTimeout,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

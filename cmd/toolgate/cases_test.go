@@ -69,10 +69,14 @@ func says(got *toolgatev1.DecideResponse, want *engine.Decision) bool {
 	if want.Shadowed {
 		shadow = want.ShadowVerdict.String()
 	}
+	message := want.Message
+	if id := got.GetApprovalId(); id != "" {
+		message += " Its approval id is " + id + "."
+	}
 	return got.GetAllowed() == want.Verdict.Passes() &&
 		verdictName(got.GetVerdict()) == want.Verdict.String() && verdictName(got.GetShadowVerdict()) == shadow &&
 		got.GetReason() == want.Reason && got.GetReasonCode() == want.ReasonCode && got.GetRuleLabel() == want.RuleLabel() &&
-		slices.Equal(got.GetRiskFactors(), want.RiskFactors) && got.GetError().GetMessage() == want.Message &&
+		slices.Equal(got.GetRiskFactors(), want.RiskFactors) && got.GetError().GetMessage() == message &&
 		(want.Verdict != engine.Sanitize || got.GetSanitizedArgumentsJson() == want.SanitizedArguments)
 }
 

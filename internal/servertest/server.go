@@ -15,6 +15,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials/insecure"
+
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 )
 
 // AdminKey is the TOOLGATE_ADMIN_KEY of every server.
@@ -86,6 +88,16 @@ func (s *Server) Dial(key string) *grpc.ClientConn {
 	}
 	s.tb.Cleanup(func() { _ = conn.Close() })
 	return conn
+}
+
+// NewKey makes a key and returns its secret and its id. The first agent key ends access with no key.
+func (s *Server) NewKey(name string, role toolgatev1.Role) (secret, id string) {
+	s.tb.Helper()
+	made, err := toolgatev1.NewKeyServiceClient(s.Dial(AdminKey)).CreateKey(s.tb.Context(), &toolgatev1.CreateKeyRequest{Name: name, Role: role})
+	if err != nil {
+		s.tb.Fatal(err)
+	}
+	return made.GetSecret(), made.GetKey().GetKeyId()
 }
 
 type bearer string
