@@ -117,8 +117,8 @@ func (s *Service) settle(ctx context.Context, section string, batch []position) 
 	if len(tx.Writes) == 0 {
 		return len(keys), false, nil
 	}
-	if _, err = s.commit(ctx, tx); store.AsConflict(err) != nil {
-		return 0, true, nil
+	if _, err = s.commit(ctx, tx); store.AsConflict(err) == nil {
+		return len(keys), true, err
 	}
-	return len(keys), true, err
+	return 0, true, nil
 }

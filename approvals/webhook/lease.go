@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -15,7 +16,7 @@ const leaseTTL = 4 * time.Second
 // work ends if the lease cannot be renewed before it would run out.
 func withLease(ctx context.Context, st store.Store, key string, work func(context.Context) error) error {
 	version, err := writeLease(ctx, st, key, store.Absent, leaseTTL)
-	if store.AsConflict(err) != nil {
+	if errors.As(err, new(*store.Conflict)) {
 		return nil
 	} else if err != nil {
 		return err

@@ -24,17 +24,11 @@ type Store struct {
 	prefix   string
 	timeout  time.Duration
 	receipts receipts
-	clock    atomic.Pointer[reading]
+	clock    clock
 	hung     atomic.Bool
 
 	closed context.Context
 	close  context.CancelFunc
-}
-
-// reading is a stamp from Redis and the local time at which it came.
-type reading struct {
-	store.Stamp
-	at time.Time
 }
 
 // Each kind of data has its own keys, so that no command meets a key of the wrong type.
@@ -76,10 +70,7 @@ func (s *Store) Close() error {
 }
 
 // Now implements store.Store.
-func (s *Store) Now() store.Stamp {
-	last := s.clock.Load()
-	return store.Stamp{Time: last.Time.Add(time.Since(last.at)), Epoch: last.Epoch}
-}
+func (s *Store) Now() store.Stamp { return s.clock.now() }
 
 // Get implements store.Store.
 func (s *Store) Get(ctx context.Context, keys ...string) (store.Snapshot, error) {

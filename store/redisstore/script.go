@@ -53,6 +53,7 @@ type reply struct {
 
 func (s *Store) run(ctx context.Context, c *call) (reply, error) {
 	var fields []any
+	sent := time.Now()
 	err := s.guard(ctx, 0, func(ctx context.Context) (err error) {
 		fields, err = script.Run(ctx, s.client, c.keys, c.args...).Slice()
 		return err
@@ -70,7 +71,7 @@ func (s *Store) run(ctx context.Context, c *call) (reply, error) {
 	if r.status == statusFormat {
 		return reply{}, store.CheckFormat(fmt.Sprint(r.values[0]))
 	}
-	s.clock.Store(&reading{r.stamp, time.Now()})
+	s.clock.observe(r.stamp, sent, time.Now())
 	return r, nil
 }
 

@@ -107,7 +107,7 @@ func records(s subject) {
 	}
 	s.commit(func(tx *store.Tx) { tx.Check("empty", version); tx.Delete("empty") })
 	s.commit(func(tx *store.Tx) { tx.Check("empty", store.Absent); tx.Put("empty", nil, 0) })
-	s.conflict(func(tx *store.Tx) { tx.Check("empty", version) }) // the same value, but another write
+	_ = s.conflict(func(tx *store.Tx) { tx.Check("empty", version) }) // the same value, but another write
 }
 
 func lifetimes(s subject) {
@@ -165,7 +165,7 @@ func allOrNothing(s subject) {
 
 func counters(s subject) {
 	s.commit(func(tx *store.Tx) { tx.Add("n", store.MaxCounter-1, store.MaxCounter) })
-	s.conflict(func(tx *store.Tx) { tx.Add("n", 2, store.MaxCounter) })
+	_ = s.conflict(func(tx *store.Tx) { tx.Add("n", 2, store.MaxCounter) })
 	s.commit(func(tx *store.Tx) { tx.Add("n", -2, 0) }) // going down is never refused
 	if got := s.counter("n"); got != store.MaxCounter-3 {
 		s.Errorf("got %d, want %d", got, store.MaxCounter-3)
