@@ -206,7 +206,7 @@ func variableUse(name string) func(r *reader, value string) {
 		return func(r *reader, _ string) { r.giveUp(causeFeature) }
 	}
 	if strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
-		return func(r *reader, key string) { r.gitSetting(key + "=" + opaqueWord) }
+		return func(r *reader, key string) { r.gitSetting(key+"="+opaqueWord, splitWord) }
 	}
 	if strings.HasPrefix(name, "BASH_FUNC_") {
 		return func(r *reader, _ string) { r.giveUp(causeFeature) }

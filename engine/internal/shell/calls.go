@@ -9,7 +9,10 @@ import (
 // call reads a simple command.
 func (r *reader) call(call *syntax.CallExpr, redirects []*syntax.Redirect) {
 	var room [1][]string
+	outer := r.takesFileLists
+	r.takesFileLists = takesFileLists(call.Args)
 	lists := r.readings(room[:0], call.Args)
+	r.takesFileLists = outer
 	inherited, stdin := r.inherited, r.stdin
 	r.redirect(redirects)
 	for _, words := range lists {
@@ -26,6 +29,17 @@ func (r *reader) call(call *syntax.CallExpr, redirects []*syntax.Redirect) {
 	if len(redirects)+len(call.Assigns) > 0 {
 		r.inherited, r.stdin = inherited, stdin
 	}
+}
+
+// takesFileLists reports whether $(find ...) among a command's words is read like a file glob.
+// It is where a name would have to be both a flag and the root folder to do harm.
+func takesFileLists(words []*syntax.Word) bool {
+	for _, word := range words {
+		if name, _ := literal(word); name != "sudo" {
+			return name == "chmod" || name == "chown" || name == "chgrp"
+		}
+	}
+	return false
 }
 
 func isExec(words []string) bool {

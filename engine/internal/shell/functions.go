@@ -7,7 +7,8 @@ import (
 )
 
 type function struct {
-	body *syntax.Stmt
+	body   *syntax.Stmt
+	source string
 	// calls counts the calls in progress, and forks is the scope's count at the first.
 	calls, forks int
 	called       bool
@@ -34,7 +35,7 @@ func (r *reader) define(decl *syntax.FuncDecl) {
 	if r.functions == nil {
 		r.functions = map[string][]*function{}
 	}
-	f := &function{body: decl.Body}
+	f := &function{body: decl.Body, source: r.source}
 	r.functions[name] = append(known, f)
 	r.learned++
 	r.deferred = append(r.deferred, func() {
@@ -62,7 +63,10 @@ func (r *reader) runFunction(f *function, params []string) {
 	}
 	f.called = true
 	f.calls++
+	outer := r.source
+	r.source = f.source
 	r.withParams(params, func() { r.maybe(func() { r.statement(f.body) }) })
+	r.source = outer
 	f.calls--
 }
 

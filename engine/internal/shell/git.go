@@ -10,17 +10,25 @@ func gitSettings(r *reader, in invocation) {
 	for arg := in.scan(); arg.next() && arg.option != ""; {
 		switch arg.full {
 		case "-c":
-			r.gitSetting(arg.value)
+			r.gitSetting(arg.value, splitWord)
 		case "--config-env":
 			key, _, _ := strings.Cut(arg.value, "=")
-			r.gitSetting(key + "=" + opaqueWord)
+			r.gitSetting(key+"="+opaqueWord, splitWord)
 		}
+	}
+}
+
+// gitConfig reads a setting that git config stores for later commands.
+func gitConfig(r *reader, in invocation) {
+	if n := len(in.args); n >= 2 && marksIn(in.args[n-2]) == 0 {
+		r.tentatively(func() { r.gitSetting(in.args[n-2]+"="+in.args[n-1], envListWord) })
 	}
 }
 
 var gitCodeKey = regexp.MustCompile(`^(pager\.|core\.(pager|editor|sshcommand|fsmonitor|askpass)$|sequence\.editor$|diff\.external$)|\.(command|cmd|textconv|clean|smudge|process|driver)$`)
 
-func (r *reader) gitSetting(setting string) {
+// gitSetting reads key=value. aliasArgs stands for the arguments that an alias will get.
+func (r *reader) gitSetting(setting, aliasArgs string) {
 	key, value, _ := strings.Cut(setting, "=")
 	key = strings.ToLower(key)
 	script, isScript := strings.CutPrefix(value, "!")
@@ -31,7 +39,7 @@ func (r *reader) gitSetting(setting string) {
 		if !isScript {
 			script = "git " + value
 		}
-		r.childShell(script+` "$@"`, splitWord)
+		r.childShell(script+` "$@"`, "git", aliasArgs)
 	case gitCodeKey.MatchString(key), isScript && strings.HasSuffix(key, ".helper"):
 		r.childShell(script)
 	case key == "clean.requireforce":

@@ -10,31 +10,49 @@ import (
 // This file knows the few commands whose output comes from outside the script,
 // as a variable of the environment or a file glob does, and so is an operand.
 
-// soleCommand returns the command of a simple statement that was read from an index on, if nothing can change its output.
-func (r *reader) soleCommand(stmt *syntax.Stmt, before int) *command {
+// printer is a simple statement whose output is one program's own.
+type printer struct {
+	name string
+	// read is the commands found in the statement: one for each reading, and those of substitutions.
+	read []command
+}
+
+// printer describes a statement that was read from an index on. Its name is
+// empty if the statement is anything but a plain call of a program.
+func (r *reader) printer(stmt *syntax.Stmt, before int) printer {
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Assigns) > 0 || len(call.Args) == 0 || len(r.commands) == before {
-		return nil
+	if !ok || len(call.Assigns) > 0 || len(call.Args) == 0 || len(r.commands) == before || !r.spend(len(r.commands)-before) {
+		return printer{}
 	}
 	for _, rd := range stmt.Redirs {
 		if rd.N == nil || rd.N.Value != "2" || rd.Op != syntax.RdrOut {
-			return nil
+			return printer{}
 		}
 	}
-	// The commands of substitutions come first; a second reading, or a command behind this one, would come after.
-	c := &r.commands[len(r.commands)-1]
 	name, _ := literal(call.Args[0])
-	first := c
-	if (name == "sudo" || name == "nice") && len(r.commands)-before == 2 {
-		first = &r.commands[before]
+	if name == "sudo" && len(call.Args) > 1 && !r.redefined(name) {
+		name, _ = literal(call.Args[1])
 	}
-	if first.name != name || c.name == "sudo" || r.redefined(name) || !r.spend(len(r.commands)-before) {
-		return nil
+	if r.commands[len(r.commands)-1].name != name || r.redefined(name) {
+		return printer{}
 	}
-	if slices.ContainsFunc(r.commands[before:len(r.commands)-1], func(other command) bool { return other.name == c.name }) {
-		return nil
+	return printer{name, r.commands[before:]}
+}
+
+// always reports whether something holds for every reading of the printer.
+func (p printer) always(holds func(c *command) bool) bool {
+	for i := range p.read {
+		if p.read[i].name == p.name && !holds(&p.read[i]) {
+			return false
+		}
 	}
-	return c
+	return p.name != ""
+}
+
+// only returns the printer's arguments if it has just one reading.
+func (p printer) only() (args []string, ok bool) {
+	last := &p.read[len(p.read)-1]
+	return last.args, p.always(func(c *command) bool { return c == last })
 }
 
 // output returns what a stage of a pipeline, read from an index on, gives to the next.
@@ -45,112 +63,132 @@ func (r *reader) output(stage *syntax.Stmt, before int) input {
 			out.finder = before + i + 1
 		}
 	}
-	c := r.soleCommand(stage, before)
-	if c == nil {
-		return out
-	}
-	switch c.name {
-	case "echo":
-		if text := strings.Join(c.args, " "); !strings.HasPrefix(text, "-") && !strings.Contains(text, `\`) {
+	switch p := r.printer(stage, before); {
+	case p.name == "echo":
+		args, ok := p.only()
+		if text := strings.Join(args, " "); ok && !strings.HasPrefix(text, "-") && !strings.Contains(text, `\`) {
 			out.kind, out.texts = echoed, []string{text}
 		}
-	case "find", "ls", "seq":
-		if !slices.ContainsFunc(c.args, formatsOutput) {
-			out.kind = fileNames
-		}
-	case "git":
-		if len(c.args) > 0 && c.args[0] == "ls-files" && !slices.ContainsFunc(c.args, formatsOutput) {
-			out.kind = fileNames
-		}
-	case "sort", "uniq", "head", "tail", "grep":
-		if r.stdin.kind == fileNames && onlyFilters(c) {
-			out.kind = fileNames
-		}
+	case p.always(listsFiles), r.stdin.kind == fileNames && p.always(onlyFilters):
+		out.kind = fileNames
 	}
 	return out
 }
 
-func formatsOutput(arg string) bool {
-	return strings.Contains(arg, "printf") || strings.HasPrefix(arg, "--f") || strings.HasPrefix(arg, "--t") || marksIn(arg)&unbounded != 0
+func listsFiles(c *command) bool {
+	lists := c.name == "find" || c.name == "ls" || c.name == "seq" || c.name == "git" && len(c.args) > 0 && c.args[0] == "ls-files"
+	return lists && !slices.ContainsFunc(c.args, func(arg string) bool {
+		return strings.Contains(arg, "printf") || strings.HasPrefix(arg, "--f") || strings.HasPrefix(arg, "--t") ||
+			c.name == "seq" && strings.HasPrefix(arg, "-") || marksIn(arg)&unbounded != 0
+	})
 }
 
 // onlyFilters reports whether a command passes on whole lines of its standard input and no others.
 func onlyFilters(c *command) bool {
 	operands := 0
-	if c.name == "grep" {
+	switch c.name {
+	case "grep":
 		operands = -1 // the pattern
+	case "sort", "uniq", "head", "tail":
+	default:
+		return false
 	}
 	for arg := (scanner{program: c.program, rest: c.args}); arg.next(); {
 		if arg.option == "" {
 			operands++
-		} else if strings.HasPrefix(arg.option, "--") || strings.Contains("-o -c -e -f -r -R", arg.option) && c.name != "sort" {
+		} else if strings.HasPrefix(arg.option, "--") || c.name != "sort" && arg.is("-o -c -e -f -r -R") {
 			return false
 		}
 	}
 	return operands <= 0
 }
 
-// operandCommands print a name or a number, when given exactly these arguments.
+// printed returns what stands for the output of a substitution's statements, read from an index on.
+func (r *reader) printed(stmts []*syntax.Stmt, before int) string {
+	if len(stmts) == 1 && len(stmts[0].Redirs) == 0 {
+		if chain, ok := stmts[0].Cmd.(*syntax.BinaryCmd); ok && chain.Op == syntax.AndStmt {
+			stmts = []*syntax.Stmt{chain.X, chain.Y}
+		}
+	}
+	// The idiom $(cd dir && pwd).
+	if len(stmts) == 2 && firstWord(stmts[0]) == "cd" && !r.redefined("cd") {
+		stmts = stmts[1:]
+	}
+	if len(stmts) != 1 {
+		return opaqueWord
+	}
+	p := r.printer(stmts[0], before)
+	switch {
+	case p.name == "which" || p.name == "command":
+		return r.located(p)
+	case p.always(printsOperand), r.takesFileLists && p.always(listsFiles):
+		return envWord
+	}
+	return opaqueWord
+}
+
+func firstWord(stmt *syntax.Stmt) string {
+	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+		return call.Args[0].Lit()
+	}
+	return ""
+}
+
+// located returns what stands for the output of $(which name) or $(command -v name).
+func (r *reader) located(p printer) string {
+	args, ok := p.only()
+	if p.name == "command" {
+		ok = ok && len(args) == 2 && args[0] == "-v"
+		args = args[min(1, len(args)):]
+	}
+	if !ok || len(args) != 1 || r.redefined(args[0]) || strings.HasPrefix(args[0], "-") || strings.Contains(args[0], "/") || marksIn(args[0]) != 0 {
+		return opaqueWord
+	}
+	return envWord + "/" + args[0]
+}
+
+// operandCommands print a name, when given exactly these arguments.
 var operandCommands = []string{
 	"git branch --show-current", "git rev-parse --abbrev-ref HEAD", "git symbolic-ref --short HEAD",
 	"git rev-parse HEAD", "git rev-parse --short HEAD", "git rev-parse --show-toplevel", "git rev-parse --git-dir",
-	"git describe --tags --abbrev=0", "go env GOPATH", "go env GOROOT", "go env GOBIN", "npm bin", "brew --prefix",
+	"git describe --tags", "git describe --tags --abbrev=0",
+	"go env GOPATH", "go env GOROOT", "go env GOBIN", "npm bin", "npm config get prefix", "brew --prefix",
 }
 
-// printsOperand reports whether a statement, read from an index on, prints only names or numbers that the script does not choose.
-func (r *reader) printsOperand(stmt *syntax.Stmt, before int) bool {
-	// The idiom $(cd dir && pwd).
-	if chain, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && chain.Op == syntax.AndStmt && len(stmt.Redirs) == 0 {
-		first, ok := chain.X.Cmd.(*syntax.CallExpr)
-		if !ok || len(first.Args) == 0 || first.Args[0].Lit() != "cd" || r.redefined("cd") {
-			return false
-		}
-		stmt = chain.Y
-	}
-	c := r.soleCommand(stmt, before)
-	if c == nil {
-		return false
-	}
+// printsOperand reports whether a command prints only names or numbers that the script does not choose.
+func printsOperand(c *command) bool {
 	switch c.name {
 	case "pwd":
-		return r.dir != "/"
+		return c.dir != "/"
 	case "whoami", "id", "nproc", "hostname", "uname", "tty", "logname", "uuidgen":
 		return true
-	case "mktemp", "dirname", "basename", "realpath", "readlink", "date", "seq":
-		return !slices.ContainsFunc(c.args, steersOutput)
+	case "mktemp", "date", "dirname", "basename", "realpath", "readlink", "seq":
+		return !slices.ContainsFunc(c.args, func(arg string) bool { return steersOutput(c.name, arg) })
 	case "git", "go", "npm", "brew":
-		if c.name == "git" && len(c.args) > 1 && c.args[0] == "merge-base" {
-			return true
-		}
-		return slices.Contains(operandCommands, c.name+" "+strings.Join(c.args, " "))
+		return c.name == "git" && len(c.args) > 1 && c.args[0] == "merge-base" ||
+			slices.Contains(operandCommands, c.name+" "+strings.Join(c.args, " "))
 	case "docker":
-		return len(c.args) > 1 && c.args[0] == "ps" && !slices.ContainsFunc(c.args, func(arg string) bool {
-			return strings.HasPrefix(arg, "--fo") || marksIn(arg)&unbounded != 0
-		})
+		return len(c.args) > 1 && (c.args[0] == "ps" || c.args[0] == "compose" && c.args[1] == "ps") &&
+			!slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "--fo") || marksIn(arg)&unbounded != 0 })
 	}
 	return false
 }
 
-// locatedProgram returns the path that $(which name) prints, for a statement read from an index on.
-func (r *reader) locatedProgram(stmt *syntax.Stmt, before int) (path string, ok bool) {
-	c := r.soleCommand(stmt, before)
-	if c == nil || !(c.name == "which" && len(c.args) == 1 || c.name == "command" && len(c.args) == 2 && c.args[0] == "-v") {
-		return "", false
-	}
-	name := c.args[len(c.args)-1]
-	return envWord + "/" + name, !r.redefined(name) && !strings.HasPrefix(name, "-") && !strings.Contains(name, "/") && marksIn(name) == 0
-}
-
 // steersOutput reports whether an argument could make a program that rewrites
 // it print a flag, a forcing refspec, the root folder, a device or code.
-func steersOutput(arg string) bool {
-	if len(arg) == 2 && arg[0] == '-' && strings.IndexByte("defmuPtqpI", arg[1]) >= 0 {
-		return false
+func steersOutput(name, arg string) bool {
+	if strings.HasPrefix(arg, "-") {
+		if name == "date" || name == "mktemp" {
+			return arg == "--" || looksLikeCode(arg) || marksIn(arg)&runtimeMade != 0
+		}
+		return arg != "-f" && arg != "-e" && arg != "-m" || name == "seq"
 	}
-	arg = strings.TrimPrefix(arg, "+")
-	if strings.HasPrefix(arg, "/") && !strings.HasPrefix(arg, "/tmp/") {
+	if name == "date" {
+		arg = strings.TrimPrefix(arg, "+")
+	}
+	if strings.HasPrefix(arg, "/") && (name != "mktemp" || strings.HasPrefix(arg, "/dev")) {
 		return true
 	}
-	return strings.HasPrefix(arg, "-") || marksIn(arg)&runtimeMade != 0 || startsFlag(arg) || strings.ContainsAny(arg, ";&|<>$`\n+") ||
+	return marksIn(arg)&runtimeMade != 0 || startsFlag(arg) || strings.ContainsAny(arg, ";&|<>$`\n+") ||
 		strings.Contains(arg, "/-") || strings.Contains(arg, "%n") || strings.Contains(arg, "%t") || strings.Contains(arg, "../..")
 }

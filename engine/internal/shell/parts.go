@@ -76,6 +76,9 @@ func (r *reader) unescape(text string, q quoting, more bool) {
 				c = next
 				i++
 			}
+		case q <= unsplit && (c == '<' || c == '>') && strings.HasPrefix(text[i+1:], "("):
+			// Within ${...}, the parser takes a process substitution for text.
+			r.giveUp(causeFeature)
 		case q != bare:
 		case c == ' ' || c == '\t' || c == '\n': // only in the default of a parameter
 			c = markNext
@@ -95,7 +98,8 @@ func (r *reader) unescape(text string, q quoting, more bool) {
 
 func (r *reader) singleQuoted(part *syntax.SglQuoted, q quoting) {
 	// Single quotes protect nothing in "${x:-'...'}", nor a backquote within backquotes.
-	if q >= doubleQuoted && hasSubstitution(part.Value) || r.backquotes > 0 && strings.Contains(part.Value, "`") {
+	if q >= doubleQuoted && (hasSubstitution(part.Value) || strings.Contains(part.Value, "}")) ||
+		r.backquotes > 0 && strings.Contains(part.Value, "`") {
 		r.giveUp(causeFeature)
 	}
 	start := len(r.buf)
@@ -211,14 +215,5 @@ func (r *reader) substitution(part *syntax.CmdSubst) string {
 		return opaqueWord
 	}
 	r.subshell(body)
-	if len(part.Stmts) != 1 {
-		return opaqueWord
-	}
-	if path, ok := r.locatedProgram(part.Stmts[0], before); ok {
-		return path
-	}
-	if r.printsOperand(part.Stmts[0], before) {
-		return envWord
-	}
-	return opaqueWord
+	return r.printed(part.Stmts, before)
 }

@@ -49,7 +49,7 @@ type reader struct {
 	Script
 	finished int
 	parser   *syntax.Parser
-	source   strings.Reader
+	feed     strings.Reader
 	bytes    int
 	steps    int
 	depth    int
@@ -62,6 +62,8 @@ type reader struct {
 
 // scope is what a statement inherits from those around it.
 type scope struct {
+	// source is the text that the statement was parsed from.
+	source    string
 	inherited traits
 	stdin     input
 	dir       string
@@ -192,13 +194,21 @@ func (r *reader) parse(text string) {
 	if !r.spend(len(text) / 2) {
 		return
 	}
-	r.source.Reset(strings.TrimPrefix(text, "\uFEFF"))
-	file, err := r.parser.Parse(&r.source, "")
+	// The shell joins continued lines first, but the parser would take this dollar for plain text.
+	if strings.Contains(text, "$\\\n") {
+		r.giveUp(causeFeature)
+	}
+	text = strings.TrimPrefix(text, "\uFEFF")
+	r.feed.Reset(text)
+	file, err := r.parser.Parse(&r.feed, "")
 	if err != nil {
 		r.giveUp(causeSyntax)
 		return
 	}
+	outer := r.source
+	r.source = text
 	r.statements(file.Stmts)
+	r.source = outer
 }
 
 // spend takes steps from the allowance, and reports whether reading may go on.

@@ -60,6 +60,9 @@ func (r *reader) redirect(redirects []*syntax.Redirect) {
 }
 
 func (r *reader) document(rd *syntax.Redirect) []string {
+	if r.endsElsewhere(rd) {
+		r.giveUp(causeFeature)
+	}
 	var texts []string
 	if delimiter := rd.Word.Lit(); rd.Hdoc != nil && (delimiter == "" || strings.Contains(delimiter, `\`)) && rd.Hdoc.Lit() != "" {
 		texts = []string{rd.Hdoc.Lit()}
@@ -79,6 +82,44 @@ func (r *reader) document(rd *syntax.Redirect) []string {
 		r.spend(len(text) / bytesPerStep)
 	}
 	return stripped
+}
+
+// endsElsewhere reports whether the shell could end a here-document before the parser does: at a
+// delimiter written as $'...', or at one that is split over lines or lies within a substitution.
+func (r *reader) endsElsewhere(rd *syntax.Redirect) bool {
+	for _, part := range rd.Word.Parts {
+		switch part := part.(type) {
+		case *syntax.SglQuoted:
+			if part.Dollar {
+				return true
+			}
+		case *syntax.DblQuoted:
+			if part.Dollar {
+				return true
+			}
+		}
+	}
+	delimiter := rd.Word.Lit()
+	if rd.Hdoc == nil || delimiter == "" {
+		return false
+	}
+	end := uint(len(r.source))
+	if rd.ClosePos.IsValid() {
+		end = min(end, rd.ClosePos.Offset())
+	}
+	start := min(rd.Hdoc.Pos().Offset(), end)
+	if !r.spend(int(end-start) / bytesPerScan) {
+		return false
+	}
+	for line := range strings.Lines(strings.ReplaceAll(r.source[start:end], "\\\n", "")) {
+		if rd.Op == syntax.DashHdoc {
+			line = strings.TrimLeft(line, "\t")
+		}
+		if strings.TrimRight(line, "\r\n") == delimiter {
+			return true
+		}
+	}
+	return false
 }
 
 // redirectFile notes what a redirect writes to, and returns what could be read through it.

@@ -91,8 +91,11 @@ func shellProgram(r *reader, in invocation) {
 	case marksIn(args[0])&hasSplit != 0, mayBeFlag(args[0]) && len(args) > 1 && !strings.ContainsAny(knownTail(args[0]), "./"):
 		r.giveUp(causeCode)
 	default:
-		if marksIn(args[0]) == hasEnvList && knownTail(args[0]) == "" && r.stdin.kind > file {
-			r.shellOnStdin() // the variable may be empty
+		if args[0] == envListWord && r.enter() {
+			// In bash $OPTIONS -c ..., the variable is not the script.
+			in.args = args[1:]
+			shellProgram(r, in)
+			r.leave()
 		}
 		r.scriptFile(args[0], func(text string) { r.childShell(text, args...) })
 	}

@@ -136,21 +136,29 @@ func (r *reader) chain(cmd *syntax.BinaryCmd) {
 func (r *reader) pipeline(cmd *syntax.BinaryCmd) {
 	list := links(make([]*syntax.BinaryCmd, 0, 8), cmd)
 	stdin := r.stdin
-	r.forks++
 	stage := list[0].X
 	for _, link := range list {
 		before := len(r.commands)
-		r.subshell(func() { r.statement(stage) })
+		r.subshell(func() { r.stage(stage) })
 		r.noteRemoval(r.stdin.finder, before)
 		r.stdin = r.output(stage, before)
 		stage = link.Y
 	}
 	// Some shells run the last stage themselves, and keep its variables.
 	before, finder := len(r.commands), r.stdin.finder
-	r.maybe(func() { r.statement(stage) })
+	r.maybe(func() { r.stage(stage) })
 	r.noteRemoval(finder, before)
-	r.forks--
 	r.stdin = stdin
+}
+
+// stage reads one stage of a pipeline. A loop there goes through its input in turn, so it is no fork.
+func (r *reader) stage(stmt *syntax.Stmt) {
+	forks := r.forks
+	if _, loops := stmt.Cmd.(*syntax.WhileClause); !loops {
+		r.forks++
+	}
+	r.statement(stmt)
+	r.forks = forks
 }
 
 // subshell reads statements whose changes to the shell end with them.

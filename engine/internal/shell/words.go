@@ -42,6 +42,8 @@ type expansion struct {
 	// firstChoice and readingLimit belong to the innermost expansion.
 	firstChoice, readingLimit int
 	backquotes                int
+	// takesFileLists: the words being expanded may hold a list of files as operands.
+	takesFileLists bool
 }
 
 // choose picks one of n possibilities, the same for a key throughout a reading.
@@ -158,7 +160,7 @@ func (r *reader) expandFields(word *syntax.Word) {
 	r.spend(len(r.pending) - before)
 }
 
-var special = [256]bool{'\\': true, '*': true, '?': true, '[': true, '{': true, '~': true}
+var special = [256]bool{'\\': true, '*': true, '?': true, '[': true, '{': true, '~': true, '(': true}
 
 // literal returns the text of a word that needs no work, as most do not.
 func literal(word *syntax.Word) (string, bool) {

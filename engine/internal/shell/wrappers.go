@@ -46,12 +46,12 @@ func (r *reader) followFrom(in invocation, arg scanner, skip int, coded bool) {
 			r.follow(invocation{program: p.subcommands[arg.value], index: in.index, args: arg.rest})
 			return
 		case p.runs == nil:
-			if p.subcommands != nil {
+			if p.subcommands != nil && arg.value != envListWord {
 				return
 			}
 		case arg.value == "-" && p.loneDash:
 		case skip > 0:
-			if arg.value == envListWord && r.spend(len(arg.rest)) {
+			if marksIn(arg.value)&uncounted != 0 && knownHead(arg.value)+knownTail(arg.value) == "" && r.spend(len(arg.rest)) {
 				// In ssh $OPTIONS host, the operand is still to come.
 				r.tentatively(func() { r.followFrom(in, arg, skip, coded) })
 			}
