@@ -35,6 +35,9 @@ var (
 
 // deviceTraits says whether writing to a path writes to a device.
 func (r *reader) deviceTraits(target string) traits {
+	if r.dir == "" && !strings.Contains(target, "dev") && marksIn(target)&^outside == 0 {
+		return 0
+	}
 	name := r.resolve(target)
 	if strings.HasPrefix(name, "/proc/") {
 		if _, rest, ok := strings.Cut(name, "/root/"); ok {

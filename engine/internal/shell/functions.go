@@ -72,7 +72,7 @@ func (r *reader) runFunction(f *function, params []string) {
 
 func (r *reader) withParams(params []string, body func()) {
 	outer := r.params
-	r.params = newVariable(params)
+	r.params = r.newVariable(params)
 	body()
 	r.params = outer
 }

@@ -148,11 +148,18 @@ func (r *reader) located(p printer) string {
 }
 
 // operandCommands print a name, when given exactly these arguments.
-var operandCommands = []string{
+var operandCommands = eachFields(
 	"git branch --show-current", "git rev-parse --abbrev-ref HEAD", "git symbolic-ref --short HEAD",
 	"git rev-parse HEAD", "git rev-parse --short HEAD", "git rev-parse --show-toplevel", "git rev-parse --git-dir",
 	"git describe --tags", "git describe --tags --abbrev=0",
 	"go env GOPATH", "go env GOROOT", "go env GOBIN", "npm bin", "npm config get prefix", "brew --prefix",
+)
+
+func eachFields(lines ...string) (lists [][]string) {
+	for _, line := range lines {
+		lists = append(lists, strings.Fields(line))
+	}
+	return lists
 }
 
 // printsOperand reports whether a command prints only names or numbers that the script does not choose.
@@ -166,7 +173,7 @@ func printsOperand(c *command) bool {
 		return !slices.ContainsFunc(c.args, func(arg string) bool { return steersOutput(c.name, arg) })
 	case "git", "go", "npm", "brew":
 		return c.name == "git" && len(c.args) > 1 && c.args[0] == "merge-base" ||
-			slices.Contains(operandCommands, c.name+" "+strings.Join(c.args, " "))
+			slices.ContainsFunc(operandCommands, func(words []string) bool { return words[0] == c.name && slices.Equal(words[1:], c.args) })
 	case "docker":
 		return len(c.args) > 1 && (c.args[0] == "ps" || c.args[0] == "compose" && c.args[1] == "ps") &&
 			!slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "--fo") || marksIn(arg)&unbounded != 0 })

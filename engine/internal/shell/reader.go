@@ -20,10 +20,9 @@ const (
 	maxBytes = 1 << 20
 	// maxDepth bounds the nesting of statements, words, wrappers and code in strings.
 	maxDepth = 200
-	// They may take baseSteps, and stepsPerByte for each of their bytes. A step
-	// is a statement, a word, or bytesPerStep bytes of expanded text, or bytesPerScan bytes looked over.
-	baseSteps    = 200_000
-	stepsPerByte = 2
+	// maxFrames bounds the parser's recursion. It is more than any script within maxDepth needs.
+	maxFrames = 4096
+	// A step is a statement, a word, bytesPerStep bytes of expanded text, or bytesPerScan bytes looked over.
 	bytesPerStep = 16
 	bytesPerScan = 64
 	// maxPooled is the most bytes, words or commands that a pooled Reader keeps room for.
@@ -48,8 +47,9 @@ type reader struct {
 	// Script is the one being read, except that its first finished commands are those of earlier ones.
 	Script
 	finished int
+	plain    plainParser
 	parser   *syntax.Parser
-	feed     strings.Reader
+	feed     feed
 	bytes    int
 	steps    int
 	depth    int
@@ -78,7 +78,7 @@ type scope struct {
 type Reader struct{ reader }
 
 var readers = sync.Pool{New: func() any {
-	return &Reader{reader{parser: syntax.NewParser(), steps: baseSteps, variables: variables{byName: map[string]*variable{}}}}
+	return &Reader{reader{parser: syntax.NewParser(), variables: variables{byName: map[string]*variable{}}}}
 }}
 
 // NewReader returns a Reader. Call Release when done with it and with its scripts.
@@ -119,13 +119,22 @@ func (r *reader) scripts(texts []string) {
 
 func looksLikeCode(word string) bool { return strings.ContainsAny(word, " \t\n;&|<>$`") }
 
+// allowance is the steps that scripts of a size may take. Short ones get more
+// for each byte, since their loops and functions are read many times.
+func allowance(bytes int) int {
+	if bytes == 0 {
+		return 0
+	}
+	return 20_000 + min(64*bytes, 200_000) + 2*bytes
+}
+
 // start adds to the allowance of steps, and reports whether the texts can be read.
 func (r *reader) start(texts []string) bool {
 	size := len(texts)
 	for _, text := range texts {
 		size += len(text)
 	}
-	r.steps = max(r.steps, 0) + stepsPerByte*size
+	r.steps = max(r.steps, 0) + allowance(r.bytes+size) - allowance(r.bytes)
 	if r.bytes += size; r.bytes > maxBytes {
 		r.exhaust()
 	} else if slices.ContainsFunc(texts, hasControl) {
@@ -148,15 +157,16 @@ func (r *reader) finish() Script {
 	}
 	clear(r.byName)
 	r.scope, r.definitions = scope{}, definitions{}
-	r.variables = variables{byName: r.byName, trail: emptied(r.trail), reads: emptied(r.reads)}
+	r.variables = variables{byName: r.byName, all: emptied(r.all), trail: emptied(r.trail), reads: emptied(r.reads)}
 	return script
 }
 
 // Release gives the reader's memory back for reuse.
 func (r *Reader) Release() {
-	if r.bytes <= maxPooled && cap(r.commands) <= maxPooled && cap(r.kept) <= maxPooled && cap(r.buf) <= maxPooled {
+	if cap(r.commands) <= maxPooled && cap(r.kept) <= maxPooled && cap(r.buf) <= maxPooled && cap(r.plain.partLists) <= maxPooled {
+		r.plain.reset()
 		r.commands, r.kept = emptied(r.commands), emptied(r.kept)
-		r.finished, r.bytes, r.steps = 0, 0, baseSteps
+		r.finished, r.bytes, r.steps = 0, 0, 0
 		readers.Put(r)
 	}
 }
@@ -164,51 +174,6 @@ func (r *Reader) Release() {
 func emptied[T any](list []T) []T {
 	clear(list)
 	return list[:0]
-}
-
-// hasControl reports whether text has a NUL, which shells drop or stop at, or a byte that serves as a mark.
-func hasControl(text string) bool {
-	for i := range len(text) {
-		if c := text[i]; c <= markEmpty && (c == 0 || c >= markEnv) {
-			return true
-		}
-	}
-	return false
-}
-
-// code reads text as a script in the present shell.
-func (r *reader) code(text string) {
-	returns := strings.Count(text, "\r")
-	if returns == 0 || returns == strings.Count(text, "\r\n") && returns == strings.Count(text, "\n") && !strings.Contains(text, "\\\r") {
-		r.parse(text)
-		return
-	}
-	// A stray carriage return ends a line on a terminal and is plain text elsewhere.
-	r.either(
-		func() { r.parse(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")) },
-		func() { r.parse(strings.ReplaceAll(text, "\r", string(rune(inert)))) },
-	)
-}
-
-func (r *reader) parse(text string) {
-	if !r.spend(len(text) / 2) {
-		return
-	}
-	// The shell joins continued lines first, but the parser would take this dollar for plain text.
-	if strings.Contains(text, "$\\\n") {
-		r.giveUp(causeFeature)
-	}
-	text = strings.TrimPrefix(text, "\uFEFF")
-	r.feed.Reset(text)
-	file, err := r.parser.Parse(&r.feed, "")
-	if err != nil {
-		r.giveUp(causeSyntax)
-		return
-	}
-	outer := r.source
-	r.source = text
-	r.statements(file.Stmts)
-	r.source = outer
 }
 
 // spend takes steps from the allowance, and reports whether reading may go on.

@@ -132,7 +132,7 @@ func (r *reader) redirectFile(rd *syntax.Redirect) input {
 				in.kind = stream
 				continue
 			}
-			if target != "/dev/null" && isDescriptor(r.resolve(target)) {
+			if mayBeStdin := rd.N != nil || rd.Op == syntax.RdrIn || rd.Op == syntax.RdrInOut; mayBeStdin && isDescriptor(r.resolve(target)) {
 				in.kind = stream
 			}
 			if rd.Op != syntax.RdrIn && target != "/dev/null" && target != "/dev/stdout" && target != "/dev/stderr" {

@@ -27,7 +27,7 @@ func (r *reader) childShell(text string, args ...string) {
 				args = args[1:]
 			}
 		}
-		r.params = newVariable([]string{joinList(args)})
+		r.params = r.newVariable([]string{joinList(args)})
 		r.eval(text)
 	})
 }

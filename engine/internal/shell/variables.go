@@ -38,6 +38,7 @@ type change struct {
 
 type variables struct {
 	byName map[string]*variable
+	all    arena[variable]
 	// trail lists every assignment, so that branches can be undone and joined.
 	trail []change
 	// reads lists the bindings read inside loops.
@@ -77,14 +78,14 @@ func startingValues(name string) []string {
 	return fromEnv
 }
 
-func newVariable(values []string) *variable {
-	return &variable{binding: binding{values: values, level: math.MaxInt}}
+func (r *reader) newVariable(values []string) *variable {
+	return r.all.add(variable{binding: binding{values: values, level: math.MaxInt}})
 }
 
 func (r *reader) variable(name string) *variable {
 	v := r.byName[name]
 	if v == nil {
-		v = newVariable(startingValues(name))
+		v = r.newVariable(startingValues(name))
 		r.byName[name] = v
 	}
 	return v
