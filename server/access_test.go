@@ -118,7 +118,7 @@ func (r *running) probes() (probes []probe) {
 	rpcs, patterns := r.server.Served()
 	conn, http1, http2 := r.dial(), r.http(true, false), r.http(false, true)
 	// After a first request that is not gRPC, a connection's gRPC calls are bridged.
-	readAll(http2.Get(r.url() + "/healthz")) //nolint:bodyclose // readAll closes it.
+	readAll(http2.Get(r.url() + "/healthz"))
 	for path, streams := range rpcs {
 		probes = append(probes,
 			probe{path, "gRPC", func(key string) codes.Code { return r.probeGRPC(conn, path, key) }},
@@ -181,7 +181,7 @@ func (r *running) probeHTTP(client *http.Client, pattern, key string) codes.Code
 	request := must(http.NewRequestWithContext(r.t.Context(), method, r.url()+path, strings.NewReader("{")))
 	request.Header.Set("Content-Type", "application/json")
 	setKey(request.Header, key)
-	response := must(client.Do(request))
+	response := must(client.Do(request)) //nolint:bodyclose // It is closed below.
 	defer response.Body.Close()
 	switch body := string(must(io.ReadAll(response.Body))); {
 	case response.StatusCode == http.StatusUnauthorized && response.Header.Get("WWW-Authenticate") == "Bearer":

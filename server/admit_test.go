@@ -28,7 +28,7 @@ func (r *running) send(method, path string, headers ...string) int {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	request.Host = request.Header.Get("Host")
-	response := must(r.http(true, false).Do(request))
+	response := must(r.http(true, false).Do(request)) //nolint:bodyclose // It is closed below.
 	defer response.Body.Close()
 	for name := range response.Header {
 		if strings.HasPrefix(name, "Access-Control-") {

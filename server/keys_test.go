@@ -89,7 +89,7 @@ func (r *running) openStreams(key string) map[string]decisionStream {
 	native := must(r.grpc().DecideStream(withKey(ctx, key)))
 	streams := map[string]decisionStream{"gRPC": {native.Send, native.Recv}}
 	web := r.http(false, true)
-	readAll(web.Get(r.url() + "/healthz")) //nolint:bodyclose // readAll closes it.
+	readAll(web.Get(r.url() + "/healthz"))
 	for protocol, options := range map[string][]connect.ClientOption{"Connect": nil, "bridged gRPC": {connect.WithGRPC()}} {
 		stream := toolgatev1connect.NewDecisionServiceClient(web, r.url(), options...).DecideStream(ctx)
 		r.t.Cleanup(func() { _, _ = stream.CloseRequest(), stream.CloseResponse() })
