@@ -20,6 +20,7 @@ import (
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/gen/toolgate/v1/toolgatev1connect"
 	"github.com/toolgate/toolgate/server"
+	"github.com/toolgate/toolgate/store/storetest"
 )
 
 func TestListenRefusesPartialSettings(t *testing.T) {
@@ -30,7 +31,7 @@ func TestListenRefusesPartialSettings(t *testing.T) {
 		{server.Config{Listen: "7411"}, "host and port"},
 		{server.Config{Listen: "127.0.0.1:0", TLS: server.TLSFiles{ClientCA: "ca.pem"}}, "--tls-cert"},
 	} {
-		c.config.Logger = slog.New(slog.DiscardHandler)
+		c.config.Logger, c.config.Store = slog.New(slog.DiscardHandler), storetest.Bolt(t)
 		if _, err := server.Listen(c.config); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want %s", c.config.Listen, err, c.want)
 		}
