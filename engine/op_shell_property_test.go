@@ -124,6 +124,31 @@ func (s *respeller) script(argv []string, depth int) string {
 	return s.script(append(strings.Fields(shell), line), depth-1)
 }
 
+// TestOddArgumentsToKnownProgramsAreDecided reaches the corners of option parsing, which a byte-wise fuzzer is slow to find.
+func TestOddArgumentsToKnownProgramsAreDecided(t *testing.T) {
+	p := load(t, shellPreset)
+	var programs, words []string
+	for _, sample := range shellSamples(t) {
+		fields := strings.Fields(sample.script)
+		programs = append(programs, fields[0], strings.Join(fields[:min(2, len(fields))], " "))
+		words = append(words, fields...)
+	}
+	unbalanced := func(word string) bool { return strings.ContainsAny(word, "'\"`(){}<#\\\x00") }
+	programs, words = slices.DeleteFunc(programs, unbalanced), slices.DeleteFunc(words, unbalanced)
+	odd := strings.Fields(`- -- -= --= = '' "$(a)" $(a) $A "$A" * -$A -é {} \; + ::: -c -I -S -v -o -exec --entrypoint`)
+	s := respeller{Rand: rand.New(rand.NewPCG(1, 0))}
+	for range 30_000 {
+		line := []string{s.oneOf(programs...)}
+		for range s.IntN(5) {
+			line = append(line, s.oneOf(s.oneOf(words...), s.oneOf(odd...)))
+		}
+		script := strings.Join(line, " ") + "\nrm -r x"
+		if d := p.Decide(shellCall(t, script)); d.Verdict.Passes() {
+			t.Fatalf("%q passes", script)
+		}
+	}
+}
+
 func TestRespellingNeverChangesTheShellVerdict(t *testing.T) {
 	p := load(t, shellPreset)
 	for seed := range uint64(10_000) {

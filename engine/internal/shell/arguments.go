@@ -18,7 +18,7 @@ func (p *pattern) fitArguments(c *command, arg scanner, atTop bool, flagged fit)
 		flagged = exact
 	}
 	var (
-		letters     [128]bool
+		letters     [256]bool
 		operands    int
 		best, worst = mismatch, exact
 		// doubts counts the words that may be a wanted flag or operand; a word that may split counts twice.
@@ -28,7 +28,9 @@ func (p *pattern) fitArguments(c *command, arg scanner, atTop bool, flagged fit)
 	for arg.next() {
 		doubt := false
 		if arg.option != "" {
-			letters[arg.option[1]&0x7f] = letters[arg.option[1]&0x7f] || len(arg.option) == 2
+			if len(arg.option) == 2 {
+				letters[arg.option[1]] = true
+			}
 			f := p.fitFlag(&arg)
 			flagged, doubt = max(flagged, f), f == undecided
 		} else {
@@ -104,7 +106,7 @@ func hasValue(word, flag string) bool {
 }
 
 // hasBundle reports whether a flag of the pattern is a bundle, like -rf, whose letters were all given.
-func (p *pattern) hasBundle(of *program, letters *[128]bool) bool {
+func (p *pattern) hasBundle(of *program, letters *[256]bool) bool {
 	return slices.ContainsFunc(p.flags, func(flag string) bool {
 		return len(flag) > 2 && of.isBundle(flag) && !strings.ContainsFunc(flag[1:], func(c rune) bool { return !letters[c] })
 	})

@@ -56,10 +56,10 @@ func (r *reader) appended(name, separator string, tails []string) []string {
 			if !r.spend(1 + (len(head)+len(tail))/bytesPerStep) {
 				return anyList
 			}
-			switch {
-			case head == "":
+			switch head {
+			case "":
 				values = append(values, tail)
-			case head == envWord:
+			case envWord:
 				// More often than not, the variable was unset.
 				values = append(values, tail, head+separator+tail)
 			default:
@@ -118,16 +118,13 @@ func declareBuiltin(r *reader, in invocation) { r.declare(r.commands[in.index].u
 // declare applies the options, names and name=value words of a declaration,
 // and reports whether its assignments are sure to hold.
 func (r *reader) declare(builtin string, words []string) (sure bool) {
-	var options string
-	for _, word := range words {
-		if strings.HasPrefix(word, "-") {
-			options += word
-			if len(options) > maxValues {
-				r.giveUp(causeLimit)
-				return false
-			}
-			continue
-		}
+	count := 0
+	for count < len(words) && (strings.HasPrefix(words[count], "-") || strings.HasPrefix(words[count], "+")) {
+		count++
+	}
+	options := strings.Join(words[:count], "")
+	readOnly := builtin == "readonly" || strings.Contains(options, "r")
+	for _, word := range words[count:] {
 		name, value, assigns := strings.Cut(word, "=")
 		switch {
 		case marksIn(word)&hasSplit != 0 || marksIn(name)&^wildcards != 0:
@@ -143,7 +140,7 @@ func (r *reader) declare(builtin string, words []string) (sure bool) {
 			r.evaluateNames([]string{name})
 			r.maybe(func() { r.bind(r.variable(name), unset) })
 		}
-		if builtin == "readonly" || strings.Contains(options, "r") {
+		if readOnly {
 			r.variable(name).readOnly = true
 		}
 	}

@@ -137,9 +137,10 @@ func readBuiltin(r *reader, in invocation) {
 		one = many
 	}
 	for arg := in.scan(); arg.next(); {
-		if arg.option == "" {
+		switch arg.option {
+		case "":
 			r.setNamed(arg.value, one)
-		} else if arg.option == "-a" {
+		case "-a":
 			r.setNamed(arg.value, many)
 		}
 	}

@@ -27,6 +27,8 @@ func isDescriptor(name string) bool {
 	return strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/") && name != "/dev/null" && !strings.HasPrefix(name, "/dev/shm/")
 }
 
+const deviceFolder = "/dev/"
+
 var (
 	// harmlessDevices lie under /dev but hold no data to destroy. One that ends in a slash is a folder.
 	harmlessDevices = strings.Fields("null zero full random urandom stdin stdout stderr tty fd/ pts/ shm/ tcp/ udp/")
@@ -51,7 +53,7 @@ func (r *reader) deviceTraits(target string) traits {
 	if strings.HasPrefix(name, "../dev/") && strings.HasPrefix(target, "../../") {
 		name = name[len(".."):]
 	}
-	if device, ok := strings.CutPrefix(name, "/dev/"); ok {
+	if device, ok := strings.CutPrefix(name, deviceFolder); ok {
 		for _, harmless := range harmlessDevices {
 			if device == harmless || strings.HasSuffix(harmless, "/") && strings.HasPrefix(device, harmless) {
 				return 0
@@ -60,7 +62,7 @@ func (r *reader) deviceTraits(target string) traits {
 		return writesDevice
 	}
 	head, tail, found := knownHead(name), knownTail(name), marksIn(name)
-	if found == 0 || !strings.HasPrefix("/dev/", head) {
+	if found == 0 || head != deviceFolder[:min(len(head), len(deviceFolder))] {
 		return 0
 	}
 	if strings.HasPrefix(tail, "/dev/") && tail != "/dev/null" {

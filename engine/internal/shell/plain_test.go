@@ -47,11 +47,12 @@ func TestPlainParserAgreesOnRandomLines(t *testing.T) {
 	pieces := strings.Split(`rm, rm , -r, , , , ,a,/dev/sda,2,1,>,2>,>&,<,&,&&,|,||,;,',",\,#,!,=,*,?,[,],{,},{a,b},~,(,@,+,:,sh -c ,if,elif,fi,in,time,let,export,function,coproc,select,'a b',"c d",$,$a,${a},$IFS,$HOME,"$a b",'$a'`, ",")
 	random, accepted := rand.New(rand.NewPCG(1, 2)), 0
 	for range 100_000 {
-		line := []string{"", "a "}[random.IntN(2)]
+		var line strings.Builder
+		line.WriteString([]string{"", "a "}[random.IntN(2)])
 		for range 1 + random.IntN(7) {
-			line += pieces[random.IntN(len(pieces))]
+			line.WriteString(pieces[random.IntN(len(pieces))])
 		}
-		if readsAlike(t, line) {
+		if readsAlike(t, line.String()) {
 			accepted++
 		}
 	}

@@ -163,7 +163,8 @@ func (r *reader) finish() Script {
 
 // Release gives the reader's memory back for reuse.
 func (r *Reader) Release() {
-	if cap(r.commands) <= maxPooled && cap(r.kept) <= maxPooled && cap(r.buf) <= maxPooled && cap(r.plain.partLists) <= maxPooled {
+	// A reader that a panic left within a statement is not fit for reuse.
+	if r.depth == 0 && cap(r.commands) <= maxPooled && cap(r.kept) <= maxPooled && cap(r.buf) <= maxPooled && cap(r.plain.partLists) <= maxPooled {
 		r.plain.reset()
 		r.commands, r.kept = emptied(r.commands), emptied(r.kept)
 		r.finished, r.bytes, r.steps = 0, 0, 0
