@@ -40,6 +40,14 @@ func (s *Stop) Error() string {
 	return fmt.Sprintf("%s (%v)", s.Message, s.Cause)
 }
 
+// MessageWithRetry is Message for a model that makes a held call again by itself, and must be told that it may.
+func (s *Stop) MessageWithRetry() string {
+	if errors.Is(s.Kind, ErrApprovalPending) {
+		return s.Message + " Once it is approved, the identical call will run one time."
+	}
+	return s.Message
+}
+
 // Unwrap lets errors.Is and errors.As see both the kind and the cause.
 func (s *Stop) Unwrap() []error {
 	if s.Cause == nil {

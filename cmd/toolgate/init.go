@@ -51,6 +51,7 @@ func initCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "policy.yaml", "the `file` to write; - is standard output")
+	cmd.AddCommand(initAgentCommands()...)
 	return cmd
 }
 

@@ -54,6 +54,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		testCommand(),
 		decideCommand(),
 		keysCommand(),
+		mcpProxyCommand(),
+		hookCommand(),
 		initCommand(),
 		presetsCommand(),
 		schemaCommand(),

@@ -1,0 +1,148 @@
+package mcpproxy
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/toolgate/toolgate/internal/mcpmessage"
+	"github.com/toolgate/toolgate/internal/strictjson"
+)
+
+const cancelledMethod = "notifications/cancelled"
+
+// message is a client's message on its way to the server.
+type message struct {
+	mcpmessage.Message
+	// line is what to send. Once a call is sanitized, it differs from what Message was read from.
+	line    []byte
+	arrived time.Time
+	// request is nil for a notification or a response.
+	request *request
+}
+
+// cancels returns the id of the request that the message cancels, or nil.
+func (m *message) cancels() []byte {
+	if m.Method != cancelledMethod || m.request != nil {
+		return nil
+	}
+	return m.Params.Object().Get("requestId").Raw()
+}
+
+var errTooLong = fmt.Errorf("it is over %d MiB", maxMessage>>20)
+
+// readClient never waits for a decision, so a cancellation takes effect at once.
+func (p *proxy) readClient(input io.Reader) {
+	defer close(p.queue)
+	readLines(input, func(line []byte, tooLong *outline) bool {
+		if tooLong != nil {
+			p.refuseUnread(tooLong, mcpmessage.CodeInvalidRequest, errTooLong)
+		} else {
+			p.admit(line, nil)
+		}
+		return p.life.Err() == nil
+	})
+}
+
+func (p *proxy) admit(line []byte, from *batch) {
+	doc, code := strictjson.Read(line), mcpmessage.CodeInvalidRequest
+	if doc.Err() != nil {
+		code = mcpmessage.CodeParseError
+	}
+	read, err := mcpmessage.FromDocument(doc)
+	m := &message{Message: read, line: line, arrived: time.Now()}
+	hasID := m.ID != nil && string(m.ID) != "null"
+	switch {
+	case err != nil:
+		p.refuseUnread(outlineOf(line), code, err)
+	case m.Kind == mcpmessage.Batch:
+		gathered := &batch{owed: 1}
+		for item := range doc.Root().Items() {
+			p.admit(item.Raw(), gathered)
+		}
+		p.gather(gathered, nil)
+	case m.Kind == mcpmessage.ToolCall && m.ID == nil:
+		p.Logger.Warn("dropped a tools/call that has no id", "tool", clip(m.Call.Name))
+	case m.Kind == mcpmessage.ToolCall && !hasID:
+		from.expect()
+		p.reply(from, refusal(nil, mcpmessage.CodeInvalidRequest, "the id of a tools/call may not be null"))
+	case m.Kind != mcpmessage.Response && hasID:
+		from.expect()
+		m.request = &request{id: bytes.Clone(m.ID), isList: m.Kind == mcpmessage.ToolList, batch: from}
+		if err := p.requests.add(p.life, m.request); err != nil {
+			p.reply(from, refusal(m.ID, mcpmessage.CodeInvalidRequest, err.Error()))
+			return
+		}
+		p.enqueue(m)
+	case !p.cancelHere(m):
+		p.enqueue(m)
+	}
+}
+
+// cancelHere acts on a cancellation, and reports whether its request never reached the server.
+func (p *proxy) cancelHere(m *message) bool {
+	id := m.cancels()
+	if id == nil {
+		return false
+	}
+	request, sent := p.requests.removeCancelled(id)
+	if request != nil {
+		p.answer(request, nil)
+	}
+	return request != nil && !sent
+}
+
+func (p *proxy) refuseUnread(message *outline, code int, why error) {
+	p.Logger.Warn("refused a message from the client", "why", why)
+	id, isResponse := message.identify()
+	if isResponse {
+		id = nil // It is one of the server's ids, which the client may be using too.
+	}
+	p.toClient(refusal(id, code, why.Error()))
+}
+
+func refusal(id []byte, code int, why string) []byte {
+	return mcpmessage.ProtocolError(id, code, "Toolgate did not pass this message on: "+why+".")
+}
+
+func internalError(id []byte, text string) []byte {
+	return mcpmessage.ProtocolError(id, mcpmessage.CodeInternalError, text)
+}
+
+// clip bounds a peer's text for the log.
+func clip(text string) string { return fmt.Sprintf("%.256s", text) }
+
+func (p *proxy) enqueue(m *message) {
+	if p.room.Acquire(p.life, int64(len(m.line))) != nil {
+		return
+	}
+	select {
+	case p.queue <- m:
+	case <-p.life.Done():
+	}
+}
+
+// workQueue sends the client's messages on in order. Only a held call is overtaken.
+func (p *proxy) workQueue() {
+	for {
+		select {
+		case <-p.life.Done():
+			return
+		case m, more := <-p.queue:
+			if !more {
+				return
+			}
+			size := len(m.line)
+			if m.Kind == mcpmessage.ToolCall {
+				stepAside := make(chan struct{})
+				p.calls.Go(func() { p.call(m, sync.OnceFunc(func() { close(stepAside) })) })
+				<-stepAside
+			} else {
+				p.toServer(m)
+			}
+			p.room.Release(int64(size))
+		}
+	}
+}
