@@ -2,17 +2,12 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/internal/terminal"
@@ -46,19 +41,8 @@ func keysCommand() *cobra.Command {
 }
 
 func (o *keysOptions) command(use, short string, operands int, run func(*cobra.Command, toolgatev1.KeyServiceClient, []string) error) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
-		if len(args) != operands {
-			return fmt.Errorf("usage: %s", cmd.UseLine())
-		}
-		conn, err := o.remote.dialOperator()
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		return run(cmd, toolgatev1.NewKeyServiceClient(conn), args)
-	}}
+	cmd := operatorCommand(&o.remote, use, short, operands, toolgatev1.NewKeyServiceClient, run)
 	addJSONFlag(cmd, &o.asJSON)
-	o.remote.addFlags(cmd)
 	return cmd
 }
 
@@ -75,7 +59,7 @@ func (o *keysOptions) create(cmd *cobra.Command, client toolgatev1.KeyServiceCli
 		return o.remote.failure(err)
 	}
 	if o.asJSON {
-		return printKeyJSON(cmd.OutOrStdout(), made)
+		return printMessage(cmd.OutOrStdout(), made)
 	}
 	printLine(cmd.ErrOrStderr(), "Made the %s key %s. Its secret is shown only this once.", roleName(role), made.GetKey().GetKeyId())
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), terminal.Safe(made.GetSecret()))
@@ -111,22 +95,16 @@ func (o *keysOptions) revoke(cmd *cobra.Command, client toolgatev1.KeyServiceCli
 func (o *keysOptions) print(out io.Writer, keys ...*toolgatev1.Key) error {
 	if o.asJSON {
 		for _, key := range keys {
-			if err := printKeyJSON(out, key); err != nil {
+			if err := printMessage(out, key); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	when := func(at *timestamppb.Timestamp) string {
-		if at == nil {
-			return ""
-		}
-		return at.AsTime().Format(time.RFC3339)
-	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ID\tNAME\tROLE\tPOLICY\tCREATED\tREVOKED")
 	for _, key := range keys {
-		cells := []string{key.GetKeyId(), key.GetName(), roleName(key.GetRole()), key.GetPolicy(), when(key.GetCreatedAt()), when(key.GetRevokedAt())}
+		cells := []string{key.GetKeyId(), key.GetName(), roleName(key.GetRole()), key.GetPolicy(), timeText(key.GetCreatedAt()), timeText(key.GetRevokedAt())}
 		for i, cell := range cells {
 			if cells[i] = terminal.Safe(cell); cell == "" {
 				cells[i] = "-"
@@ -139,12 +117,4 @@ func (o *keysOptions) print(out io.Writer, keys ...*toolgatev1.Key) error {
 
 func roleName(role toolgatev1.Role) string {
 	return strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_"))
-}
-
-func printKeyJSON(out io.Writer, message proto.Message) error {
-	text, err := protojson.Marshal(message)
-	if err != nil {
-		return err
-	}
-	return printJSON(out, json.RawMessage(text))
 }

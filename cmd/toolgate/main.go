@@ -53,6 +53,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		checkCommand(),
 		testCommand(),
 		decideCommand(),
+		approvalsCommand(),
 		keysCommand(),
 		mcpProxyCommand(),
 		hookCommand(),

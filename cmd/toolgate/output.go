@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/toolgate/toolgate/internal/terminal"
 )
@@ -20,6 +22,15 @@ func printJSON(out io.Writer, value any) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
+}
+
+// printMessage prints a message of the API as one line of its JSON.
+func printMessage(out io.Writer, message proto.Message) error {
+	text, err := protojson.Marshal(message)
+	if err != nil {
+		return err
+	}
+	return printJSON(out, json.RawMessage(text))
 }
 
 func addJSONFlag(cmd *cobra.Command, asJSON *bool) {

@@ -60,6 +60,27 @@ func (r *remote) dialOperator() (*grpc.ClientConn, error) {
 	return r.dial(operatorKeyVariable)
 }
 
+const anyOperands = -1
+
+// operatorCommand is a command that reviews or manages through one service of the API.
+func operatorCommand[Client any](
+	r *remote, use, short string, operands int, newClient func(grpc.ClientConnInterface) Client, run func(*cobra.Command, Client, []string) error,
+) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) != operands && operands != anyOperands {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		conn, err := r.dialOperator()
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return run(cmd, newClient(conn), args)
+	}}
+	r.addFlags(cmd)
+	return cmd
+}
+
 // bearer sends a key with each call.
 type bearer string
 

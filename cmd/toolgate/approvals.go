@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+)
+
+// reconnectPause is the time between a watch's attempts to reach the server again.
+const reconnectPause = 500 * time.Millisecond
+
+type approvalsOptions struct {
+	remote                 remote
+	state, comment, cursor string
+	limit                  uint
+	asJSON                 bool
+}
+
+type approvalsRun func(*cobra.Command, toolgatev1.ApprovalServiceClient, []string) error
+
+func approvalsCommand() *cobra.Command {
+	var o approvalsOptions
+	command := func(use, short string, operands int, run approvalsRun) *cobra.Command {
+		cmd := operatorCommand(&o.remote, use, short, operands, toolgatev1.NewApprovalServiceClient, run)
+		addJSONFlag(cmd, &o.asJSON)
+		return cmd
+	}
+	list := command("list", "List holds, newest first", 0, o.list)
+	list.Flags().StringVar(&o.state, "state", "pending", "the `state` to list: pending, approved, rejected, expired, used or all")
+	list.Flags().UintVar(&o.limit, "limit", 0, "stop after this `number` of holds (default: no limit)")
+	watch := command("watch [ID...]", "Print the open holds, or the named ones, and then every change", anyOperands, o.watch)
+	watch.Flags().StringVar(&o.cursor, "cursor", "", "go on from this `cursor`, which --json prints")
+	approve := command("approve ID", "Let a held call run once", 1, o.resolve(toolgatev1.Resolution_RESOLUTION_APPROVE))
+	approve.Flags().StringVar(&o.comment, "comment", "", "`text` to keep with the approval")
+	reject := command("reject ID", "Deny a held call", 1, o.resolve(toolgatev1.Resolution_RESOLUTION_REJECT))
+	reject.Flags().StringVar(&o.comment, "comment", "", "`text` that tells the model why")
+
+	cmd := &cobra.Command{
+		Use:   "approvals",
+		Short: "Review held calls, with a reviewer's or the admin key in " + operatorKeyVariable,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(list, command("show ID", "Show the whole of a held call", 1, o.show), watch, approve, reject)
+	return cmd
+}
+
+// list prints a page at a time, so that its memory does not grow with the list.
+func (o *approvalsOptions) list(cmd *cobra.Command, client toolgatev1.ApprovalServiceClient, _ []string) error {
+	name := strings.TrimPrefix(strings.ToUpper(o.state), statePrefix)
+	request := &toolgatev1.ListApprovalsRequest{State: toolgatev1.ApprovalState(toolgatev1.ApprovalState_value[statePrefix+name]), PageSize: 500}
+	if request.State == toolgatev1.ApprovalState_APPROVAL_STATE_UNSPECIFIED && name != "ALL" {
+		return fmt.Errorf("--state is pending, approved, rejected, expired, used or all, not %q", o.state)
+	}
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	var listed uint
+	for more := true; more; more = request.PageToken != "" && (o.limit == 0 || listed < o.limit) {
+		if o.limit > 0 {
+			request.PageSize = int32(min(uint(request.PageSize), o.limit-listed))
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
+		page, err := client.ListApprovals(ctx, request)
+		cancel()
+		if err != nil {
+			return o.remote.failure(err)
+		}
+		for _, approval := range page.GetApprovals() {
+			if listed++; !o.asJSON {
+				printApprovalRow(table, approval, listed == 1)
+			} else if err := printMessage(cmd.OutOrStdout(), approval); err != nil {
+				return err
+			}
+		}
+		if err := table.Flush(); err != nil {
+			return err
+		}
+		request.PageToken = page.GetNextPageToken()
+	}
+	if listed == 0 && !o.asJSON {
+		printLine(cmd.ErrOrStderr(), "No holds (--state %s).", o.state)
+	}
+	return nil
+}
+
+func (o *approvalsOptions) show(cmd *cobra.Command, client toolgatev1.ApprovalServiceClient, args []string) error {
+	ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
+	defer cancel()
+	found, err := client.GetApproval(ctx, &toolgatev1.GetApprovalRequest{ApprovalId: args[0]})
+	return o.print(cmd, found.GetApproval(), err)
+}
+
+func (o *approvalsOptions) resolve(resolution toolgatev1.Resolution) approvalsRun {
+	return func(cmd *cobra.Command, client toolgatev1.ApprovalServiceClient, args []string) error {
+		ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
+		defer cancel()
+		resolved, err := client.ResolveApproval(ctx, &toolgatev1.ResolveApprovalRequest{ApprovalId: args[0], Resolution: resolution, Comment: o.comment})
+		return o.print(cmd, resolved.GetApproval(), err)
+	}
+}
+
+// print reports the outcome of a call about one hold.
+func (o *approvalsOptions) print(cmd *cobra.Command, approval *toolgatev1.Approval, err error) error {
+	if err != nil {
+		return o.remote.failure(err)
+	}
+	if o.asJSON {
+		return printMessage(cmd.OutOrStdout(), approval)
+	}
+	printApproval(cmd.OutOrStdout(), approval)
+	return nil
+}
+
+// watch outlasts a restart of the server, once it has reached it.
+func (o *approvalsOptions) watch(cmd *cobra.Command, client toolgatev1.ApprovalServiceClient, ids []string) error {
+	request := &toolgatev1.WatchApprovalsRequest{ApprovalIds: ids, Cursor: o.cursor}
+	for reached := false; cmd.Context().Err() == nil; {
+		began, err := o.follow(cmd, client, request)
+		reached = reached || began
+		switch code := status.Code(err); {
+		case cmd.Context().Err() != nil:
+		case reached && code == codes.OutOfRange:
+			printLine(cmd.ErrOrStderr(), "toolgate: changes may have been missed, so the watch starts over")
+			request.Cursor = ""
+		case reached && (code == codes.Unavailable || code == codes.ResourceExhausted):
+			if began {
+				printLine(cmd.ErrOrStderr(), "toolgate: the watch broke off, and will go on when it can: %s", status.Convert(err).Message())
+			}
+			time.Sleep(reconnectPause)
+		default:
+			return o.remote.failure(err)
+		}
+	}
+	return nil
+}
+
+// follow prints one stream, and keeps its cursor in request. It reports whether the server took the watch.
+func (o *approvalsOptions) follow(cmd *cobra.Command, client toolgatev1.ApprovalServiceClient, request *toolgatev1.WatchApprovalsRequest) (began bool, _ error) {
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	patience := time.AfterFunc(o.remote.timeout, cancel)
+	stream, err := client.WatchApprovals(ctx, request)
+	if err == nil {
+		headers, _ := stream.Header() // Recv gives the error.
+		began = headers != nil
+	}
+	if !patience.Stop() {
+		return false, status.Errorf(codes.Unavailable, "no answer within %s", o.remote.timeout)
+	}
+	for err == nil {
+		var update *toolgatev1.WatchApprovalsResponse
+		if update, err = stream.Recv(); err != nil {
+			break
+		}
+		if request.Cursor = update.GetCursor(); o.asJSON {
+			err = printMessage(cmd.OutOrStdout(), update)
+		} else {
+			printApprovalChange(cmd.OutOrStdout(), update.GetApproval())
+		}
+	}
+	return began, err
+}
