@@ -97,13 +97,12 @@ func listenWith(config Config, listen listenFunc) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Before the keys, since an admin key that is made must come to be shown.
-	if s.holds, err = startHolds(config, s.metrics); err != nil {
+	if err := s.openPort(listen); err != nil {
 		return nil, err
 	}
-	if err := s.openPort(listen); err != nil {
-		s.holds.close()
-		return nil, err
+	// The keys come last: nothing may fail between making an admin key and showing it.
+	if s.holds, err = startHolds(config, s.metrics); err != nil {
+		return nil, errors.Join(err, s.listener.Close())
 	}
 	if err := s.openKeys(context.Background()); err != nil {
 		s.holds.close()
