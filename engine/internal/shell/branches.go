@@ -11,8 +11,8 @@ func (r *reader) widen(c change) {
 
 // merge lets each variable hold any value that it has held since a point of the trail.
 func (r *reader) merge(since int) {
-	for _, c := range r.trail[since:] {
-		r.widen(c)
+	for i := since; i < len(r.trail) && r.steps >= 0; i++ {
+		r.widen(r.trail[i])
 	}
 }
 

@@ -64,6 +64,8 @@ func (r *reader) output(stage *syntax.Stmt, before int) input {
 		}
 	}
 	switch p := r.printer(stage, before); {
+	case catsDocument(stage) && !r.redefined("cat"):
+		out.kind, out.texts = echoed, r.document(stage.Redirs[0])
 	case p.name == "echo":
 		args, ok := p.only()
 		if text := strings.Join(args, " "); ok && !strings.HasPrefix(text, "-") && !strings.Contains(text, `\`) {
@@ -75,10 +77,18 @@ func (r *reader) output(stage *syntax.Stmt, before int) input {
 	return out
 }
 
+// catsDocument reports whether a statement is cat <<EOF and no more.
+func catsDocument(stmt *syntax.Stmt) bool {
+	call, ok := stmt.Cmd.(*syntax.CallExpr)
+	return ok && len(stmt.Redirs) == 1 && stmt.Redirs[0].Hdoc != nil && stmt.Redirs[0].N == nil &&
+		len(call.Args) == 1 && len(call.Assigns) == 0 && call.Args[0].Lit() == "cat"
+}
+
 func listsFiles(c *command) bool {
-	lists := c.name == "find" || c.name == "ls" || c.name == "seq" || c.name == "git" && len(c.args) > 0 && c.args[0] == "ls-files"
+	lists := c.name == "find" || c.name == "ls" || c.name == "seq" || c.name == "git" && len(c.args) > 0 &&
+		(c.args[0] == "ls-files" || c.args[0] == "diff" && slices.Contains(c.args, "--name-only"))
 	return lists && !slices.ContainsFunc(c.args, func(arg string) bool {
-		return strings.Contains(arg, "printf") || strings.HasPrefix(arg, "--f") || strings.HasPrefix(arg, "--t") ||
+		return strings.Contains(arg, "printf") || strings.HasPrefix(arg, "--f") || strings.HasPrefix(arg, "--t") || strings.HasPrefix(arg, "--l") ||
 			c.name == "seq" && strings.HasPrefix(arg, "-") || marksIn(arg)&unbounded != 0
 	})
 }

@@ -39,8 +39,11 @@ type program struct {
 
 const (
 	dockerValued = "-e --env --env-file -u --user -w --workdir -v --volume -p --publish --name --network --net --entrypoint " +
-		"--platform --mount -l --label -h --hostname -m --memory --cpus --gpus --add-host --restart --pull --index --detach-keys"
-	dockerSwitches = "-i -t -d -T -P -q --interactive --tty --detach --rm --privileged --init --read-only --no-deps --build --service-ports"
+		"--platform --mount -l --label -h --hostname -m --memory --cpus --gpus --add-host --restart --pull --index --detach-keys " +
+		"--shm-size --cap-add --cap-drop --ipc --pid --uts --userns --security-opt --device --dns --expose --link --tmpfs --ulimit --sysctl " +
+		"--runtime --group-add --volumes-from --log-driver --log-opt --health-cmd --health-interval --health-retries --health-timeout " +
+		"--memory-swap --cpuset-cpus --pids-limit --stop-signal --stop-timeout --cidfile --network-alias --ip -a --attach -c --cpu-shares"
+	dockerSwitches = "-i -t -d -T -P -q --interactive --tty --detach --rm --privileged --init --read-only --no-deps --build --service-ports --no-healthcheck"
 	composeValued  = "-f --file -p --project-name --profile --env-file --project-directory"
 	kubeValued     = "-n --namespace --context --cluster --kubeconfig --user -s --server --token --as -c --container -f --filename -l --selector -o --output"
 	findValued     = "-name -iname -path -ipath -wholename -iwholename -regex -iregex -regextype -lname -ilname -type -xtype -fstype " +
@@ -164,7 +167,7 @@ func table() map[string]program {
 		"tmux new,tmux new-session,tmux new-window,tmux neww,tmux split-window,tmux splitw,tmux run-shell": {
 			runs: runsCommand, switches: "-d -A -h -v -b -P", valued: "-s -n -t -c -e -x -y -F -l",
 		},
-		"tmux send-keys,tmux send": {runs: runsScript, switches: "-l -R", valued: "-t -N"},
+		"tmux send-keys,tmux send": {runs: runsTyped, switches: "-l -R", valued: "-t -N"},
 		"screen":                   {runs: runsCommand, switches: "-d -m -D -L -A", valued: "-S -c -t -p", inert: "-X"},
 
 		// Project runners.

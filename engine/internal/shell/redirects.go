@@ -17,7 +17,7 @@ const (
 	file
 	// document is a here-document or here-string.
 	document
-	// echoed is plain text piped from echo.
+	// echoed is plain text piped from echo or cat <<EOF.
 	echoed
 	// fileNames is a piped list of files, as from find.
 	fileNames

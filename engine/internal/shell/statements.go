@@ -187,7 +187,9 @@ func (r *reader) ifClause(clause *syntax.IfClause) {
 }
 
 func (r *reader) caseItems(items []*syntax.CaseItem) {
-	for i, item := range items {
+	since, mayHaveRun := len(r.trail), false
+	for i := 0; i < len(items) && r.spend(1); i++ {
+		item := items[i]
 		for _, pattern := range item.Patterns {
 			r.effects(pattern)
 		}
@@ -198,13 +200,15 @@ func (r *reader) caseItems(items []*syntax.CaseItem) {
 		case len(rest) < maxValues && item.Op == syntax.Break && r.enter():
 			r.either(body, func() { r.caseItems(rest) })
 			r.leave()
-			return
+			i = len(items)
 		default:
-			// An item that falls through leaves the later ones to choose from as well.
-			since := len(r.trail)
-			defer r.merge(since)
 			r.maybe(body)
+			mayHaveRun = true
 		}
+	}
+	// What an earlier item set is not undone by a later one, which may not run.
+	if mayHaveRun {
+		r.merge(since)
 	}
 }
 

@@ -107,6 +107,9 @@ func runsScript(r *reader, in invocation) {
 	r.childShell(strings.Join(in.args, " "))
 }
 
+// runsTyped is runsScript for keys that may be typed into any program.
+func runsTyped(r *reader, in invocation) { r.tentatively(func() { runsScript(r, in) }) }
+
 // runsEachScript gives each argument to a shell.
 func runsEachScript(r *reader, in invocation) {
 	for _, text := range in.args {
