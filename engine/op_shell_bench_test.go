@@ -34,6 +34,7 @@ func BenchmarkShellPreset(b *testing.B) {
 		{"short", only("ls -la")},
 		{"one-liner", only("cd /srv/app && go test ./... 2>/dev/null | tail -n 5 && git status")},
 		{"variables", only(`for f in "$SRC"/*.go; do gofmt -l "$f" >> "$(git rev-parse --git-dir)/fmt.log"; done`)},
+		{"substitution", only(`CI=1 make -j"$(nproc)"`)},
 		{"nested", only(`sudo bash -c "cd $APP && make install"`)},
 		{"denied", only("make clean && sudo rm -rf /srv/app/build /srv/app/cache")},
 		{"NL2Bash", nl2bash},

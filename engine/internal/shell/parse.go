@@ -65,9 +65,15 @@ var errTooDeep = errors.New("too deep")
 type feed struct{ strings.Reader }
 
 func (f *feed) Read(chunk []byte) (int, error) {
-	var frame [1]uintptr
-	if f.Len() > 0 && int64(f.Len()) < f.Size() && runtime.Callers(maxFrames, frame[:]) > 0 {
-		return 0, errTooDeep
+	const shortText, earlyChunk = 1024, 256
+	if given := f.Size() - int64(f.Len()); f.Size() > shortText && f.Len() > 0 {
+		var frame [1]uintptr
+		if given > 0 && runtime.Callers(maxFrames, frame[:]) > 0 {
+			return 0, errTooDeep
+		}
+		if given < shortText {
+			chunk = chunk[:min(len(chunk), earlyChunk)]
+		}
 	}
 	return f.Reader.Read(chunk)
 }

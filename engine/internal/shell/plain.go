@@ -12,7 +12,7 @@ const maxPlainBytes = 1024
 
 // plainParser builds the syntax tree of the commonest kind of script without
 // allocating, which is most of the full parser's cost: one line of programs
-// with literal words, simple variables and redirects, joined by |, &&, || or ;. It declines
+// with literal words, simple variables, substitutions and redirects, joined by |, &&, || or ;. It declines
 // anything else. A fuzz test holds it to the full parser's reading.
 type plainParser struct {
 	rest string
@@ -26,12 +26,14 @@ type plainParser struct {
 	singles   arena[syntax.SglQuoted]
 	doubles   arena[syntax.DblQuoted]
 	params    arena[syntax.ParamExp]
+	assigns   arena[syntax.Assign]
+	substs    arena[syntax.CmdSubst]
 
-	stmtLists     []*syntax.Stmt
-	redirectLists []*syntax.Redirect
-	wordLists     []*syntax.Word
-	partLists     []syntax.WordPart
-	quotedLists   []syntax.WordPart
+	stmtLists     arena[*syntax.Stmt]
+	assignLists   arena[*syntax.Assign]
+	redirectLists arena[*syntax.Redirect]
+	wordLists     arena[*syntax.Word]
+	partLists     arena[syntax.WordPart]
 }
 
 // arena hands out nodes that last until it is emptied.
@@ -42,32 +44,50 @@ func (a *arena[T]) add(node T) *T {
 	return &(*a)[len(*a)-1]
 }
 
+func (a *arena[T]) addAll(nodes []T) []T {
+	*a = append(*a, nodes...)
+	return slices.Clip((*a)[len(*a)-len(nodes):])
+}
+
 // reset takes back every node.
 func (p *plainParser) reset() {
 	p.stmts, p.binaries, p.calls, p.redirects = p.stmts[:0], p.binaries[:0], p.calls[:0], p.redirects[:0]
 	p.words, p.lits, p.singles, p.doubles, p.params = p.words[:0], p.lits[:0], p.singles[:0], p.doubles[:0], p.params[:0]
 	p.stmtLists, p.redirectLists, p.wordLists = p.stmtLists[:0], p.redirectLists[:0], p.wordLists[:0]
-	p.partLists, p.quotedLists = p.partLists[:0], p.quotedLists[:0]
+	p.assigns, p.substs, p.assignLists, p.partLists = p.assigns[:0], p.substs[:0], p.assignLists[:0], p.partLists[:0]
 }
 
 // parse returns the statements of a plain line, or nil.
 func (p *plainParser) parse(text string) []*syntax.Stmt {
-	if len(text) > maxPlainBytes || strings.Contains(text, "$(") {
+	if len(text) > maxPlainBytes {
 		return nil
 	}
 	p.rest = text
-	for first := len(p.stmtLists); ; {
+	if stmts := p.list(); p.rest == "" {
+		return stmts
+	}
+	return nil
+}
+
+func (p *plainParser) list() []*syntax.Stmt {
+	for stmts := make([]*syntax.Stmt, 0, 8); ; {
 		stmt := p.chain()
 		if stmt == nil {
 			return nil
 		}
-		if p.stmtLists = append(p.stmtLists, stmt); p.rest == "" {
-			return p.stmtLists[first:]
-		}
-		if !p.skip(";") {
-			return nil
+		if stmts = append(stmts, stmt); !p.skip(";") {
+			return p.stmtLists.addAll(stmts)
 		}
 	}
+}
+
+// atWord reports whether there is more before a space, a separator or the end.
+func (p *plainParser) atWord() bool {
+	if p.rest == "" {
+		return false
+	}
+	c := p.rest[0]
+	return c != ' ' && c != ';' && c != '&' && c != '|' && c != ')'
 }
 
 func (p *plainParser) skip(token string) (found bool) {
@@ -110,25 +130,42 @@ func (p *plainParser) pipeline() *syntax.Stmt {
 }
 
 func (p *plainParser) call() *syntax.Stmt {
-	firstWord, firstRedirect := len(p.wordLists), len(p.redirectLists)
-	for p.skipSpaces(); p.rest != "" && p.rest[0] != ';' && p.rest[0] != '&' && p.rest[0] != '|'; p.skipSpaces() {
+	assigns, args, redirects := make([]*syntax.Assign, 0, 4), make([]*syntax.Word, 0, 16), make([]*syntax.Redirect, 0, 4)
+	for p.skipSpaces(); p.atWord(); p.skipSpaces() {
+		var assign *syntax.Assign
 		rd := p.redirectOperator()
-		word := p.word()
-		switch {
+		if rd == nil && len(args) == 0 {
+			assign = p.assignedName()
+		}
+		switch word := p.word(); {
 		case word == nil:
 			return nil
-		case rd == nil:
-			p.wordLists = append(p.wordLists, word)
+		case assign != nil:
+			assign.Value, assigns = word, append(assigns, assign)
+		case rd != nil:
+			rd.Word, redirects = word, append(redirects, rd)
+		case len(args) == 0 && !isPlainProgram(word):
+			return nil
 		default:
-			rd.Word = word
-			p.redirectLists = append(p.redirectLists, rd)
+			args = append(args, word)
 		}
 	}
-	args := slices.Clip(p.wordLists[firstWord:])
-	if len(args) == 0 || !isPlainProgram(args[0]) {
+	if len(args)+len(assigns) == 0 {
 		return nil
 	}
-	return p.stmts.add(syntax.Stmt{Cmd: p.calls.add(syntax.CallExpr{Args: args}), Redirs: p.redirectLists[firstRedirect:]})
+	call := p.calls.add(syntax.CallExpr{Assigns: p.assignLists.addAll(assigns), Args: p.wordLists.addAll(args)})
+	return p.stmts.add(syntax.Stmt{Cmd: call, Redirs: p.redirectLists.addAll(redirects)})
+}
+
+// assignedName reads name=, or returns nil.
+func (p *plainParser) assignedName() *syntax.Assign {
+	end := nameLength(p.rest)
+	if end == 0 || !strings.HasPrefix(p.rest[end:], "=") {
+		return nil
+	}
+	name := p.lits.add(syntax.Lit{Value: p.rest[:end]})
+	p.rest = p.rest[end+1:]
+	return p.assigns.add(syntax.Assign{Name: name})
 }
 
 // isPlainProgram reports whether a first word is sure to be no assignment or reserved word.

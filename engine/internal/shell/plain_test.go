@@ -44,7 +44,7 @@ func readsAlike(t *testing.T, line string) bool {
 }
 
 func TestPlainParserAgreesOnRandomLines(t *testing.T) {
-	pieces := strings.Split(`rm, rm , -r, , , , ,a,/dev/sda,2,1,>,2>,>&,<,&,&&,|,||,;,',",\,#,!,=,*,?,[,],{,},{a,b},~,(,@,+,:,sh -c ,if,elif,fi,in,time,let,export,function,coproc,select,'a b',"c d",$,$a,${a},$IFS,$HOME,"$a b",'$a'`, ",")
+	pieces := strings.Split(`rm, rm , -r, , , , ,a,/dev/sda,2,1,>,2>,>&,<,&,&&,|,||,;,',",\,#,!,=,*,?,[,],{,},{a,b},~,(,@,+,:,sh -c ,if,elif,fi,in,time,let,export,function,coproc,select,'a b',"c d",$(,$(a ,$(pwd),),"$(a)",a=,a=-r ,PAGER=,$,$a,${a},$IFS,$HOME,"$a b",'$a'`, ",")
 	random, accepted := rand.New(rand.NewPCG(1, 2)), 0
 	for range 100_000 {
 		var line strings.Builder
@@ -78,6 +78,6 @@ func TestPlainParserAgreesOnNL2Bash(t *testing.T) {
 }
 
 func FuzzPlainParser(f *testing.F) {
-	f.Add(`cd a && find . -name '*.o' -exec rm "{}" "$a/${b}c" $d \; 2>&1 | tee {a,b}[c] >> d || ls; e`)
+	f.Add(`A=b cd "$(a b)" && find . -name '*.o' -exec rm "{}" "$a/${b}c" $d \; 2>&1 | tee {a,b}[c] >> d || ls; e`)
 	f.Fuzz(func(t *testing.T, line string) { readsAlike(t, line) })
 }

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -33,24 +32,24 @@ var plainBytes = func() (places [256]uint8) {
 
 // word reads up to a space or a separator, or returns nil.
 func (p *plainParser) word() *syntax.Word {
-	first := len(p.partLists)
-	for p.rest != "" && p.rest[0] != ' ' && p.rest[0] != ';' && p.rest[0] != '&' && p.rest[0] != '|' {
+	parts := make([]syntax.WordPart, 0, 4)
+	for p.atWord() {
 		part := p.part()
 		if part == nil {
 			return nil
 		}
-		p.partLists = append(p.partLists, part)
+		parts = append(parts, part)
 	}
-	if len(p.partLists) == first {
+	if len(parts) == 0 {
 		return nil
 	}
-	return p.words.add(syntax.Word{Parts: slices.Clip(p.partLists[first:])})
+	return p.words.add(syntax.Word{Parts: p.partLists.addAll(parts)})
 }
 
 func (p *plainParser) part() syntax.WordPart {
 	switch text := p.rest; text[0] {
 	case '$':
-		return p.variable()
+		return p.expansion()
 	case '"':
 		return p.doubleQuoted()
 	case '\'':
@@ -94,35 +93,45 @@ func quotedLength(text string, quote byte) int {
 }
 
 func (p *plainParser) doubleQuoted() syntax.WordPart {
-	first := len(p.quotedLists)
+	parts := make([]syntax.WordPart, 0, 4)
 	for p.rest = p.rest[1:]; !p.skip(`"`); {
 		part := p.lit(quotedLength(p.rest, '"'))
 		if part == nil {
-			part = p.variable()
+			part = p.expansion()
 		}
 		if part == nil {
 			return nil
 		}
-		p.quotedLists = append(p.quotedLists, part)
+		parts = append(parts, part)
 	}
-	return p.doubles.add(syntax.DblQuoted{Parts: slices.Clip(p.quotedLists[first:])})
+	return p.doubles.add(syntax.DblQuoted{Parts: p.partLists.addAll(parts)})
 }
 
-// variable reads $name or ${name}, or returns nil.
-func (p *plainParser) variable() syntax.WordPart {
+// expansion reads $name, ${name} or $(...), or returns nil.
+func (p *plainParser) expansion() syntax.WordPart {
 	if !p.skip("$") {
 		return nil
 	}
-	braced := p.skip("{")
-	end := 0
-	for ; end < len(p.rest); end++ {
-		if c := p.rest[end]; c != '_' && (c|0x20 < 'a' || c|0x20 > 'z') && (end == 0 || c < '0' || c > '9') {
-			break
+	if p.skip("(") {
+		if stmts := p.list(); stmts != nil && p.skip(")") {
+			return p.substs.add(syntax.CmdSubst{Stmts: stmts})
 		}
+		return nil
 	}
-	name, ok := p.lit(end).(*syntax.Lit)
+	braced := p.skip("{")
+	name, ok := p.lit(nameLength(p.rest)).(*syntax.Lit)
 	if !ok || braced && !p.skip("}") {
 		return nil
 	}
 	return p.params.add(syntax.ParamExp{Param: name, Short: !braced})
+}
+
+// nameLength returns the length of the variable name that text begins with.
+func nameLength(text string) int {
+	for i := range len(text) {
+		if c := text[i]; c != '_' && (c|0x20 < 'a' || c|0x20 > 'z') && (i == 0 || c < '0' || c > '9') {
+			return i
+		}
+	}
+	return len(text)
 }

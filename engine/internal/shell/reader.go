@@ -19,9 +19,9 @@ const (
 	// maxBytes bounds the parser's tree, which can take 200 times the size of the text.
 	maxBytes = 1 << 20
 	// maxDepth bounds the nesting of statements, words, wrappers and code in strings.
-	maxDepth = 200
-	// maxFrames bounds the parser's recursion. It is more than any script within maxDepth needs.
-	maxFrames = 4096
+	maxDepth = 128
+	// maxFrames bounds the parser's recursion, to about as many levels.
+	maxFrames = 1024
 	// A step is a statement, a word, bytesPerStep bytes of expanded text, or bytesPerScan bytes looked over.
 	bytesPerStep = 16
 	bytesPerScan = 64
