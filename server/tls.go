@@ -62,13 +62,13 @@ func (f TLSFiles) read() (*tls.Config, error) {
 	}
 	if f.ClientCA != "" {
 		config.ClientAuth = tls.RequireAndVerifyClientCert
-		config.ClientCAs, err = ReadAuthorities(f.ClientCA)
+		config.ClientCAs, err = readAuthorities(f.ClientCA)
 	}
 	return config, err
 }
 
-// ReadAuthorities reads a PEM file of certificate authorities.
-func ReadAuthorities(path string) (*x509.CertPool, error) {
+// readAuthorities reads a PEM file of certificate authorities.
+func readAuthorities(path string) (*x509.CertPool, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 )
@@ -20,11 +21,11 @@ type Config struct {
 	// [DefaultServer]), TOOLGATE_KEY, TOOLGATE_SERVER_CA, TOOLGATE_CLIENT_CERT
 	// or TOOLGATE_CLIENT_KEY.
 	Endpoint
-	// Scope goes with every guarded call, except where [WithScope] says otherwise.
+	// Scope goes with every call, except where [WithScope] says otherwise.
 	Scope
 	// Timeout and ApprovalWait are those of [Gate].
 	Timeout, ApprovalWait time.Duration
-	// OnWait, if set, follows every guarded call that waits for a reviewer.
+	// OnWait, if set, follows every call that waits for a reviewer.
 	OnWait func(Progress)
 }
 
@@ -50,7 +51,7 @@ func (s Scope) over(base Scope) Scope {
 
 type scopeKey struct{}
 
-// WithScope returns a context whose guarded calls use the fields that scope sets.
+// WithScope returns a context whose calls use the fields that scope sets.
 func WithScope(ctx context.Context, scope Scope) context.Context {
 	return context.WithValue(ctx, scopeKey{}, scope.over(scopeOf(ctx)))
 }
@@ -62,7 +63,8 @@ func scopeOf(ctx context.Context) Scope {
 
 // Client is a connection to a server. It is safe for concurrent use.
 type Client struct {
-	Gate
+	// Gate sends requests as they are, without the scope.
+	Gate   Gate
 	conn   *grpc.ClientConn
 	scope  Scope
 	onWait func(Progress)
@@ -87,6 +89,23 @@ func New(config Config) (*Client, error) {
 		ApprovalWait: config.ApprovalWait,
 	}
 	return &Client{Gate: gate, conn: conn, scope: config.Scope, onWait: config.OnWait}, nil
+}
+
+// Authorize is [Gate.Authorize] on this client's server. The scope fills the
+// fields that the request leaves empty, and a nil onWait is the Config's.
+func (c *Client) Authorize(ctx context.Context, request *toolgatev1.DecideRequest, onWait func(Progress)) (Permit, error) {
+	if onWait == nil {
+		onWait = c.onWait
+	}
+	scoped := c.request(ctx)
+	proto.Merge(scoped, request)
+	return c.Gate.Authorize(ctx, scoped, onWait)
+}
+
+// request starts a request with the scope in force.
+func (c *Client) request(ctx context.Context) *toolgatev1.DecideRequest {
+	scope := scopeOf(ctx).over(c.scope)
+	return &toolgatev1.DecideRequest{Policy: scope.Policy, AgentId: scope.AgentID, RunId: scope.RunID, CostCents: scope.CostCents}
 }
 
 // Conn is the connection, for the generated clients. It sends the key, and sets no deadline.

@@ -3,8 +3,6 @@ package toolgate
 import (
 	"context"
 	"errors"
-
-	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 )
 
 // Guard wraps a tool so that it runs only as the policy says. name is the tool's
@@ -19,11 +17,9 @@ func Guard[In, Out any](client *Client, name string, tool func(context.Context, 
 		if err != nil {
 			return none, unsendable(err)
 		}
-		scope := scopeOf(ctx).over(client.scope)
-		permit, err := client.Authorize(ctx, &toolgatev1.DecideRequest{
-			ToolName: name, ArgumentsJson: sent,
-			Policy: scope.Policy, AgentId: scope.AgentID, RunId: scope.RunID, CostCents: scope.CostCents,
-		}, client.onWait)
+		request := client.request(ctx)
+		request.ToolName, request.ArgumentsJson = name, sent
+		permit, err := client.Gate.Authorize(ctx, request, client.onWait)
 		if err != nil {
 			return none, err
 		}

@@ -2,23 +2,16 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
 	"fmt"
-	"math"
-	"net"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
-	"github.com/toolgate/toolgate/server"
+	client "github.com/toolgate/toolgate/clients/go"
 	"github.com/toolgate/toolgate/server/keys"
 )
 
@@ -28,7 +21,7 @@ const (
 	operatorKeyVariable = "TOOLGATE_OPERATOR_KEY"
 )
 
-const defaultAddress = "127.0.0.1:7411"
+const defaultAddress = client.DefaultServer
 
 // remote is how a command reaches a server.
 type remote struct {
@@ -81,67 +74,13 @@ func operatorCommand[Client any](
 	return cmd
 }
 
-// bearer sends a key with each call.
-type bearer string
-
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	if b == "" {
-		return nil, nil
-	}
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
-}
-
-func (bearer) RequireTransportSecurity() bool { return false }
-
 func (r *remote) dial(keyVariable string) (*grpc.ClientConn, error) {
 	r.keyVariable = keyVariable
 	secret, err := keys.Clean(os.Getenv(keyVariable))
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", keyVariable, err)
 	}
-	scheme, target, hasScheme := strings.Cut(r.address, "://")
-	if !hasScheme {
-		scheme, target = "", r.address
-	}
-	scheme, target = strings.ToLower(scheme), strings.TrimSuffix(target, "/")
-	hasFiles := r.ca != "" || r.cert != "" || r.key != ""
-	switch {
-	case scheme != "" && scheme != "http" && scheme != "https", target == "", strings.Contains(target, "/"):
-		return nil, fmt.Errorf("--server is host:port, http://host:port or https://host:port, not %q", r.address)
-	case scheme == "http" && hasFiles:
-		return nil, fmt.Errorf("TLS files are given, but %s is not https", r.address)
-	}
-	if _, _, err := net.SplitHostPort(target); err != nil {
-		target += map[string]string{"": ":7411", "http": ":80", "https": ":443"}[scheme]
-	}
-	security := insecure.NewCredentials()
-	if scheme == "https" || hasFiles {
-		config, err := r.tlsConfig()
-		if err != nil {
-			return nil, err
-		}
-		security = credentials.NewTLS(config)
-	}
-	// Sanitized arguments can make a batch's answer larger than any request.
-	return grpc.NewClient("passthrough:///"+target, grpc.WithTransportCredentials(security), grpc.WithPerRPCCredentials(bearer(secret)),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
-}
-
-func (r *remote) tlsConfig() (_ *tls.Config, err error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if r.ca != "" {
-		if config.RootCAs, err = server.ReadAuthorities(r.ca); err != nil {
-			return nil, fmt.Errorf("--server-ca: %w", err)
-		}
-	}
-	if r.cert != "" || r.key != "" {
-		certificate, err := tls.LoadX509KeyPair(r.cert, r.key)
-		if err != nil {
-			return nil, fmt.Errorf("--client-cert and --client-key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
+	return client.Endpoint{Server: r.address, Key: secret, ServerCA: r.ca, ClientCert: r.cert, ClientKey: r.key}.Dial()
 }
 
 // failure words an RPC's error for a person.
