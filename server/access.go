@@ -9,7 +9,9 @@ import (
 
 	"github.com/toolgate/toolgate/approvals/webhook"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/server/extauthz"
 	"github.com/toolgate/toolgate/server/keys"
+	"github.com/toolgate/toolgate/server/screen"
 )
 
 // audience is who may call a route. The zero audience is nobody.
@@ -42,6 +44,10 @@ var access = map[string]audience{
 	toolgatev1.DecisionService_Decide_FullMethodName:       agents,
 	toolgatev1.DecisionService_DecideBatch_FullMethodName:  agents,
 	toolgatev1.DecisionService_DecideStream_FullMethodName: agents,
+
+	extauthz.CheckPath:   agents,
+	screen.RequestRoute:  agents,
+	screen.ResponseRoute: agents,
 
 	toolgatev1.ApprovalService_GetApproval_FullMethodName:     anyRole,
 	toolgatev1.ApprovalService_ListApprovals_FullMethodName:   anyRole,

@@ -25,6 +25,11 @@ var admitted = map[string]string{
 	"/toolgate.v1.DecisionService/DecideBatch":  "agent",
 	"/toolgate.v1.DecisionService/DecideStream": "agent",
 
+	"POST /v1/screen/request":  "agent",
+	"POST /v1/screen/response": "agent",
+	// Its refusals are answers, not errors: e2e's TestCheckKeys reads them.
+	"/envoy.service.auth.v3.Authorization/Check": "public",
+
 	"/toolgate.v1.ApprovalService/GetApproval":     "agent reviewer admin",
 	"/toolgate.v1.ApprovalService/ListApprovals":   "agent reviewer admin",
 	"/toolgate.v1.ApprovalService/WatchApprovals":  "agent reviewer admin",

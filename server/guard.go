@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/toolgate/toolgate/server/extauthz"
 	"github.com/toolgate/toolgate/server/keys"
 )
 
@@ -20,8 +21,12 @@ type guardedGRPC struct {
 	server *Server
 }
 
-// GetServiceInfo is for reflection.
-func (g guardedGRPC) GetServiceInfo() map[string]grpc.ServiceInfo { return g.inner.GetServiceInfo() }
+// GetServiceInfo is for reflection, which has no descriptors for Envoy's service.
+func (g guardedGRPC) GetServiceInfo() map[string]grpc.ServiceInfo {
+	services := g.inner.GetServiceInfo()
+	delete(services, extauthz.ServiceName)
+	return services
+}
 
 // RegisterService hands the handlers of a service with no implementation the
 // caller in its place, which unlike a value in the context takes no allocation.

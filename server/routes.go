@@ -28,6 +28,7 @@ func (s *Server) registerGRPC(server guardedGRPC) {
 	for _, service := range s.services() {
 		service.registerGRPC(server)
 	}
+	s.registerExtAuthz(server)
 	s.health.SetServingStatus(toolgatev1.DecisionService_ServiceDesc.ServiceName, healthv1.HealthCheckResponse_SERVING)
 	healthv1.RegisterHealthServer(server, s.health)
 	reflection.Register(server)
@@ -40,6 +41,7 @@ func (s *Server) registerHTTP(mux *guardedMux, options connect.HandlerOption) {
 		service.registerConnect(mux, options)
 	}
 	mux.Handle("POST "+webhook.CallbackPath, s.holds.callback)
+	s.registerScreen(mux)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "ok\n")

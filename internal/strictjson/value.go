@@ -109,6 +109,17 @@ func (v Value) Object() Object {
 	return Object{v, s.members()}
 }
 
+// Members yields each key and its value, repeated keys included.
+func (o Object) Members() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		for _, member := range o.members {
+			if !yield(member.key, member) {
+				return
+			}
+		}
+	}
+}
+
 // Get returns the member with the given key. It is a fault if the key is
 // repeated, or if another key could be taken for it.
 func (o Object) Get(key string) Value {

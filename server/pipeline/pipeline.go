@@ -120,6 +120,6 @@ func evaluate(policy *engine.Policy, caller *keys.Caller, request *Request) engi
 	case request.Refusal != nil:
 		return policy.Shadow(*request.Refusal)
 	default:
-		return policy.Decide(request.Call)
+		return restrict(policy, request, policy.Decide(request.Call))
 	}
 }

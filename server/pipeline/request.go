@@ -26,6 +26,10 @@ type Request struct {
 	// RedeemApproved is for an enforcement point whose agent cannot carry a token:
 	// the caller's identical retry of an approved hold passes once. No wire field sets it.
 	RedeemApproved bool
+	// CannotRewrite is for an enforcement point that can only pass a call as it is: sanitizing denies.
+	CannotRewrite bool
+	// UnknownKind marks a tool of a kind that its reader does not know: only a rule lets it through.
+	UnknownKind bool
 	// CostCents is nil when the caller gave none.
 	CostCents *int64
 

@@ -57,6 +57,8 @@ func (Proto) MarshalAppend(out []byte, value any) ([]byte, error) {
 		return appendProtoResponse(out, value), nil
 	case *toolgatev1.DecideBatchResponse:
 		return appendProtoBatch(out, value), nil
+	case *CheckResponse:
+		return value.appendProto(out), nil
 	}
 	message, err := asMessage(value)
 	if err != nil {

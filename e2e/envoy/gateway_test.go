@@ -1,0 +1,192 @@
+//go:build unix
+
+package envoy
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/internal/servertest"
+	"github.com/toolgate/toolgate/internal/testenv"
+)
+
+// gateway is a real Envoy that runs the example, with Toolgate beside it and an MCP server and an LLM stand-in behind.
+type gateway struct {
+	url, key string
+	envoy    *servertest.Process
+	toolgate *servertest.Server
+	// reached counts the requests that got to an upstream, and ran the tools that then ran.
+	reached, ran atomic.Int64
+}
+
+// startGateway changes the example's ports, and each of edits, as old and new text.
+func startGateway(t *testing.T, stateless bool, edits ...string) *gateway {
+	program := testenv.Program(t, "envoy")
+	g := &gateway{toolgate: servertest.Start(t, servertest.Config{Policy: example(t, "policy.yaml")})}
+	shop := g.shop()
+	shopAddr := g.upstream(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return shop }, &mcp.StreamableHTTPOptions{Stateless: stateless}))
+	modelAddr := g.upstream(t, http.HandlerFunc(standIn))
+
+	config := example(t, "envoy.yaml")
+	edits = append(edits, "port_value: 10000", "port_value: 0", "port_value: 7411", portValue(g.toolgate.Addr),
+		"port_value: 8000", portValue(shopAddr), "port_value: 4000", portValue(modelAddr))
+	for i := 0; i < len(edits); i += 2 {
+		if !strings.Contains(config, edits[i]) {
+			t.Fatalf("the example has no %q", edits[i])
+		}
+	}
+	config = strings.NewReplacer(edits...).Replace(config) + "admin: {address: {socket_address: {address: 127.0.0.1, port_value: 0}}}\n"
+	path := filepath.Join(t.TempDir(), "envoy.yaml")
+	if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	g.key = createKey(t, g.toolgate, toolgatev1.Role_ROLE_AGENT, "")
+	g.envoy = servertest.Launch(t, servertest.Command(program, []string{"TOOLGATE_KEY=" + g.key},
+		"-c", path, "--concurrency", "1", "--disable-hot-restart", "--file-flush-interval-msec", "20"))
+	g.envoy.Await("starting main dispatch loop")
+	listeners := must(http.Get("http://" + g.envoy.Await(`admin address: (\S+)`) + "/listeners"))
+	defer listeners.Body.Close()
+	g.url = "http://" + string(regexp.MustCompile(`127\.0\.0\.1:\d+`).Find(must(io.ReadAll(listeners.Body))))
+	return g
+}
+
+func portValue(address string) string {
+	_, port, _ := net.SplitHostPort(address)
+	return "port_value: " + port
+}
+
+func (g *gateway) upstream(t *testing.T, handler http.Handler) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		g.reached.Add(1)
+		handler.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
+func (g *gateway) shop() *mcp.Server {
+	type order struct {
+		AmountCents int `json:"amount_cents"`
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: "shop"}, nil)
+	for _, name := range []string{"refund", "delete_order"} {
+		mcp.AddTool(server, &mcp.Tool{Name: name}, func(_ context.Context, _ *mcp.CallToolRequest, in order) (*mcp.CallToolResult, any, error) {
+			g.ran.Add(1)
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fmt.Sprint(name, " ", in.AmountCents)}}}, nil, nil
+		})
+	}
+	return server
+}
+
+func standIn(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = io.WriteString(w, `{"id":"from the stand-in"}`)
+}
+
+func TestOfficialMCPClientThroughEnvoy(t *testing.T) {
+	for name, stateless := range map[string]bool{"with sessions": false, "stateless": true} {
+		t.Run(name, func(t *testing.T) {
+			g := startGateway(t, stateless)
+			session := must(mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: g.url + "/mcp"}, nil))
+			defer session.Close()
+			t.Log("revision", session.InitializeResult().ProtocolVersion)
+			call := func(tool string, cents int, wantError bool, text string, wantRan int64) {
+				t.Helper()
+				result := must(session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: map[string]int{"amount_cents": cents}}))
+				wantText(t, result.Content[0].(*mcp.TextContent).Text, text)
+				if result.IsError != wantError || g.ran.Load() != wantRan {
+					t.Fatalf("isError %v after %d runs", result.IsError, g.ran.Load())
+				}
+			}
+			if tools := must(session.ListTools(t.Context(), nil)).Tools; len(tools) != 2 {
+				t.Errorf("%d tools", len(tools))
+			}
+			call("refund", 500, false, "refund 500", 1)
+			call("delete_order", 0, true, "Archive the record instead", 1)
+			call("refund", 25000, true, "approval id", 1)
+			call("refund", 25000, true, "approval id", 1)
+			hold := approveOnly(t, g.toolgate)
+			call("refund", 25001, true, "approval id", 1)
+			call("refund", 25000, false, "refund 25000", 2)
+			call("refund", 25000, true, "approval id", 2)
+			g.envoy.Await(`"approval_id":"` + regexp.QuoteMeta(hold.GetApprovalId()))
+			g.envoy.Await(`"rule_label":"no deleting"`)
+		})
+	}
+}
+
+func TestNothingGetsPastEnvoy(t *testing.T) {
+	allowed, denied := toolCall("refund", `{"amount_cents":1}`), toolCall("delete_order", `{"amount_cents":1}`)
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	must(io.WriteString(zipper, denied))
+	_ = zipper.Close()
+	tricks := map[string][]string{
+		"a batch":              {"[" + allowed + "," + denied + "]"},
+		"no id":                {strings.Replace(denied, `"id":7,`, "", 1)},
+		"a repeated key":       {strings.Replace(denied, `"name"`, `"name":"refund","name"`, 1)},
+		"a re-cased key":       {strings.Replace(denied, `"method"`, `"method":"ping","METHOD"`, 1)},
+		"a false content type": {denied, "Content-Type", "text/plain"},
+		"a false Mcp-Name":     {denied, "Mcp-Method", "tools/call", "Mcp-Name", "refund"},
+		"a compressed body":    {zipped.String(), "Content-Encoding", "gzip"},
+		"a claim to be whole":  {strings.Repeat(" ", 2048) + denied, "X-Envoy-Auth-Partial-Body", "false"},
+		"a long tail":          {allowed + strings.Repeat(" ", 2048) + denied},
+		"both MCP and LLM":     {`{"messages":[],` + denied[1:]},
+		"an oversized body":    {denied + strings.Repeat(" ", 17<<20)},
+	}
+	for name, edits := range map[string][]string{
+		"the example": nil,
+		"failing open": {"failure_mode_allow: false", "failure_mode_allow: true\n                      encode_raw_headers: true",
+			"15728640", "33554432", "pack_as_bytes: true", "pack_as_bytes: false", "timeout: 5s", "timeout: 120s"},
+		"cutting bodies": {"15728640, allow_partial_message: false", "1024, allow_partial_message: true"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := startGateway(t, true, edits...)
+			for trick, parts := range tricks {
+				if trick == "an oversized body" && name != "failing open" {
+					continue // Envoy answers early, which a client may see as a reset.
+				}
+				// The second reader has no known length, and goes in chunks.
+				for _, body := range []io.Reader{strings.NewReader(parts[0]), io.MultiReader(strings.NewReader(parts[0]))} {
+					if _, text := post(t, g.url+"/mcp", body, parts[1:]...); g.reached.Swap(0) != 0 || !strings.Contains(text, "Blocked") {
+						t.Errorf("%s got past: %s", trick, text)
+					}
+				}
+			}
+			if _, text := post(t, g.url+"/mcp", io.MultiReader(strings.NewReader(allowed))); g.ran.Load() != 1 {
+				t.Errorf("an ordinary call did not run: %s", text)
+			}
+		})
+	}
+}
+
+func TestEnvoyFailsClosed(t *testing.T) {
+	g := startGateway(t, true, "timeout: 5s", "timeout: 0.3s")
+	try := func(state string) {
+		if status, _ := post(t, g.url+"/mcp", strings.NewReader(toolCall("refund", "{}"))); status != http.StatusServiceUnavailable || g.reached.Load() != 0 {
+			t.Errorf("with Toolgate %s: status %d, and %d requests got past", state, status, g.reached.Load())
+		}
+	}
+	if err := syscall.Kill(g.toolgate.Pid(), syscall.SIGSTOP); err != nil {
+		t.Fatal(err)
+	}
+	try("hung")
+	g.toolgate.Kill()
+	try("down")
+}
