@@ -12,6 +12,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/toolgate/toolgate/engine"
 )
 
 type writerFunc func([]byte) (int, error)
@@ -133,5 +135,23 @@ func BenchmarkAppendLine(b *testing.B) {
 	var line []byte
 	for b.Loop() {
 		line = sample.appendLine(line[:0])
+	}
+}
+
+func TestLargeArgumentsDoNotCrowdOutEvents(t *testing.T) {
+	var out bytes.Buffer
+	stalled := make(chan struct{})
+	log := NewLog(writerFunc(func(p []byte) (int, error) { <-stalled; return out.Write(p) }), quiet)
+	call := engine.Call{Tool: "pay", Arguments: `{"password":"hunter2","text":"` + strings.Repeat("é", 1<<19) + `"}`}
+	const total = 3 * maxQueueBytes >> 20
+	for range total {
+		log.Record(&Event{Arguments: ArgumentsOf(call, nil)})
+	}
+	close(stalled)
+	if err := log.Close(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if decisions, _, _ := tally(out.String()); decisions != total || out.Len() > total*(maxArgumentsBytes+300) || strings.Contains(out.String(), "hunter2") {
+		t.Errorf("%d of %d decisions, in %d bytes: %.200s", decisions, total, out.Len(), &out)
 	}
 }

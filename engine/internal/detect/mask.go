@@ -14,9 +14,20 @@ var (
 		{credential, []string{":="}, assignedCredential},
 		{credential, literal("--"), optionCredential},
 	}))}
+	// own is apart from masked, whose scanner has no places left.
+	own        = &Finder{scanner: newScanner([]pattern{{credential, []string{"t", "g", "kt", "_"}, toolgateSecret}})}
 	plainByte  = newClass(lowers + "_")
 	numberByte = newClass(digits + "+-.eE")
 )
+
+// toolgateSecret finds Toolgate's own keys and approval tokens.
+func toolgateSecret(text string, at int, _ string) (start, end int) {
+	const shortest = len("tgk_") + 40
+	if end = word.end(text, at); end-at < shortest {
+		return miss(end)
+	}
+	return at, end
+}
 
 // Mask returns valid JSON without its secrets, card and social security
 // numbers, the values of keys such as password, and what the finders find.
@@ -24,8 +35,8 @@ var (
 func Mask(json string, limit int, finders ...*Finder) (text string, cut bool) {
 	s := newSearch()
 	defer s.release()
-	var buffer [4]*Finder
-	finders = append(append(buffer[:0], masked), finders...)
+	var buffer [5]*Finder
+	finders = append(append(buffer[:0], masked, own), finders...)
 	out := editor{source: json, expected: min(len(json), limit)}
 
 	var t token
