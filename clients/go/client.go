@@ -3,6 +3,7 @@ package toolgate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"time"
 
@@ -72,6 +73,9 @@ type Client struct {
 
 // New returns a client, which connects at its first call.
 func New(config Config) (*Client, error) {
+	if config.Timeout < 0 {
+		return nil, errors.New("the timeout is negative")
+	}
 	conn, err := Endpoint{
 		Server:     cmp.Or(config.Server, os.Getenv("TOOLGATE_SERVER"), DefaultServer),
 		Key:        cmp.Or(config.Key, os.Getenv("TOOLGATE_KEY")),
