@@ -26,9 +26,8 @@ func (p *proxy) question(tool string) *toolgatev1.DecideRequest {
 	}
 }
 
-// call decides a tools/call, and sends or answers it. It calls stepAside once later messages may go.
+// call decides a tools/call, and sends or answers it. It calls stepAside if it has to wait for a reviewer.
 func (p *proxy) call(m *message, stepAside func()) {
-	defer stepAside()
 	if m.request.ctx.Err() != nil {
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/toolgate/toolgate/internal/mcpmessage"
@@ -124,25 +123,27 @@ func (p *proxy) enqueue(m *message) {
 	}
 }
 
-// workQueue sends the client's messages on in order. Only a held call is overtaken.
+// workQueue sends the client's messages on in order. Only a held call is overtaken:
+// it keeps this goroutine, and another takes over the queue.
 func (p *proxy) workQueue() {
-	for {
+	for handedOver := false; !handedOver; {
+		var m *message
 		select {
 		case <-p.life.Done():
-			return
-		case m, more := <-p.queue:
-			if !more {
-				return
-			}
-			size := len(m.line)
-			if m.Kind == mcpmessage.ToolCall {
-				stepAside := make(chan struct{})
-				p.calls.Go(func() { p.call(m, sync.OnceFunc(func() { close(stepAside) })) })
-				<-stepAside
-			} else {
-				p.toServer(m)
-			}
-			p.room.Release(int64(size))
+		case m = <-p.queue:
 		}
+		if m == nil {
+			p.clientLeft()
+			return
+		}
+		p.room.Release(int64(len(m.line)))
+		if m.Kind != mcpmessage.ToolCall {
+			p.toServer(m)
+			continue
+		}
+		p.call(m, func() {
+			handedOver = true
+			p.workers.Go(p.workQueue)
+		})
 	}
 }

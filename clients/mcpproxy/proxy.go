@@ -55,14 +55,14 @@ type connection interface {
 type proxy struct {
 	Config
 	// life ends when the proxy stops; attended ends earlier, when the client's input does.
-	life, attended context.Context
-	stop           context.CancelFunc
+	life, attended   context.Context
+	stop, clientLeft context.CancelFunc
 
 	requests *requests
 	queue    chan *message
 	room     *semaphore.Weighted
-	// calls counts the calls that are being decided or are held.
-	calls sync.WaitGroup
+	// workers is the goroutine that works the queue, and those of held calls.
+	workers sync.WaitGroup
 	// holdRoom bounds the held calls.
 	holdRoom *semaphore.Weighted
 	grants   grants
@@ -83,18 +83,15 @@ func Run(ctx context.Context, config Config, input io.Reader, output io.Writer) 
 	}
 	p.life, p.stop = context.WithCancel(ctx)
 	defer p.stop()
-	var clientLeft context.CancelFunc
-	p.attended, clientLeft = context.WithCancel(p.life)
-	defer clientLeft()
+	p.attended, p.clientLeft = context.WithCancel(p.life)
 	if p.upstream, err = config.Server.connect(p.fromServer, config.Logger); err != nil {
 		return err
 	}
 
 	go p.readClient(input)
+	p.workers.Go(p.workQueue)
 	go func() {
-		p.workQueue()
-		clientLeft()
-		p.calls.Wait()
+		p.workers.Wait()
 		p.drain()
 	}()
 	go func() {

@@ -81,7 +81,9 @@ func (o *proxyOptions) run(cmd *cobra.Command, args []string) error {
 		g.conn.Connect()
 	}
 	config := mcpproxy.Config{Name: o.name, Gate: &g.Gate, Scope: o.scope, Server: upstream, Logger: logger}
-	return mcpproxy.Run(ctx, config, cmd.InOrStdin(), cmd.OutOrStdout())
+	input, restoreInput := pollable(cmd.InOrStdin())
+	defer restoreInput()
+	return mcpproxy.Run(ctx, config, input, cmd.OutOrStdout())
 }
 
 func (o *proxyOptions) server(cmd *cobra.Command, args []string) (mcpproxy.Server, error) {
