@@ -34,6 +34,8 @@ var groups = []group{
 	{"latency", []string{"toolgate", "cerbos", "ghz"}, latencyRows},
 	{"memory", []string{"toolgate", "cerbos"}, memoryRows},
 	{"recorded", []string{"toolgate", "ghz"}, recordedRows},
+	{"proxy", []string{"toolgate", "mcpfloor"}, proxyRows},
+	{"hook", []string{"toolgate", "opa"}, hookRows},
 }
 
 // bench is the settings and the resources of one run.

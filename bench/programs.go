@@ -12,7 +12,7 @@ import (
 )
 
 // ownPrograms are built from this checkout on every run. Their folders are relative to .tools/bench.
-var ownPrograms = map[string]string{"toolgate": "../../cmd/toolgate", "floor": "../../bench/floor"}
+var ownPrograms = map[string]string{"toolgate": "../../cmd/toolgate", "floor": "../../bench/floor", "mcpfloor": "../../bench/mcpfloor"}
 
 // peerProgram is taken from PATH, or else installed under the checkout's .tools folder.
 type peerProgram struct {

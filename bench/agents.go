@@ -1,0 +1,150 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	toolgate "github.com/toolgate/toolgate/clients/go"
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+)
+
+const (
+	tightPolicy = "autonomy: tight\n"
+	// oneRuleRego asks far less of OPA than tightPolicy does of Toolgate.
+	oneRuleRego = "package hook\n\ndefault allowed := false\n\nallowed if not contains(input.tool_input.command, \"rm -rf\")\n"
+
+	shellArguments = `{"command":"git status --short && go test ./... | tail -20","description":"Run the tests"}`
+	hookPayload    = `{"session_id":"s1","transcript_path":"/t.jsonl","cwd":"/repo","permission_mode":"default",` +
+		`"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":` + shellArguments + `,"tool_use_id":"toolu_1"}`
+	mcpCall = `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"exec","arguments":` + shellArguments + "}}\n"
+)
+
+// proxyRows times one call after another, as an agent makes them. The proxy and the
+// MCP server share this process's core, so that they are placed as the Decide client is.
+func proxyRows(b *bench) ([]row, error) {
+	f := fleet{bench: b}
+	defer f.stop()
+	s := f.toolgate("tight.yaml", []byte(tightPolicy))
+	if f.err != nil {
+		return nil, f.err
+	}
+	conn, err := toolgate.Endpoint{Server: s.address}.Dial()
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	decisions := toolgatev1.NewDecisionServiceClient(conn)
+	contenders := []contender{b.timeEach("a Decide round trip", func() error {
+		answer, err := decisions.Decide(b.ctx, &toolgatev1.DecideRequest{ToolName: "shell.exec", ArgumentsJson: shellArguments})
+		if err == nil && !answer.GetAllowed() {
+			err = errors.New(answer.GetReason())
+		}
+		return err
+	})}
+	proxy := func(flags ...string) []string {
+		return slices.Concat([]string{b.programs["toolgate"], "mcp-proxy", "--name", "shell"}, flags, []string{"--", b.programs["mcpfloor"]})
+	}
+	for _, command := range [][]string{{b.programs["mcpfloor"]}, proxy("--server", s.address), proxy("--policy", filepath.Join(s.dir, "tight.yaml"))} {
+		call, stop, err := b.startMCP(command)
+		if err != nil {
+			return nil, err
+		}
+		defer stop()
+		contenders = append(contenders, b.timeEach(filepath.Base(command[0]), call))
+	}
+	times, err := b.interleave(contenders...)
+	if err != nil {
+		return nil, err
+	}
+	added := func(name string, through figure) row {
+		note := fmt.Sprintf("%s with it, %s without", threeDigits(through.value), threeDigits(times[1].value))
+		return row{name: "Time that the MCP proxy adds to a call: " + name, unit: "µs", ours: figure{value: through.value - times[1].value, note: note}, theirs: times[0], goal: atMost(2)}
+	}
+	return []row{added("with a server", times[2]), added("with --policy", times[3])}, nil
+}
+
+// startMCP returns a function that makes one call to a stdio server, and checks that the tool ran.
+func (b *bench) startMCP(command []string) (call func() error, stop func(), err error) {
+	cmd := exec.CommandContext(b.ctx, command[0], command[1:]...)
+	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	input, errIn := cmd.StdinPipe()
+	output, errOut := cmd.StdoutPipe()
+	if err := errors.Join(errIn, errOut, cmd.Start()); err != nil {
+		return nil, nil, err
+	}
+	answers := bufio.NewReader(output)
+	call = func() error {
+		_, errWrite := io.WriteString(input, mcpCall)
+		answer, errRead := answers.ReadSlice('\n')
+		if !bytes.Contains(answer, []byte(`"text":"done"`)) {
+			return errors.Join(errWrite, errRead, fmt.Errorf("the answer is %q", answer))
+		}
+		return nil
+	}
+	return call, func() { _, _ = input.Close(), cmd.Wait() }, nil
+}
+
+// hookRows times whole processes, on this process's core.
+func hookRows(b *bench) ([]row, error) {
+	f := fleet{bench: b}
+	defer f.stop()
+	s := f.toolgate("tight.yaml", []byte(tightPolicy))
+	if f.err != nil {
+		return nil, f.err
+	}
+	rego := filepath.Join(s.dir, "hook.rego")
+	if err := os.WriteFile(rego, []byte(oneRuleRego), 0o600); err != nil {
+		return nil, err
+	}
+	oneShot := func(name, want, program string, args ...string) contender {
+		return b.timeEach(name, func() error {
+			cmd := exec.CommandContext(b.ctx, b.programs[program], args...)
+			cmd.Env, cmd.Stdin = []string{"HOME=" + s.dir}, bytes.NewReader([]byte(hookPayload))
+			output, err := cmd.CombinedOutput()
+			if err != nil || string(output) != want {
+				return errors.Join(err, errors.New("it printed "+strconv.Quote(string(output))))
+			}
+			return nil
+		})
+	}
+	times, err := b.interleave(
+		oneShot("opa eval, one rule", "true\n", "opa", "eval", "--stdin-input", "--data", rego, "--format", "raw", "data.hook.allowed"),
+		oneShot("hook", "", "toolgate", "hook", "claude-code", "--server", s.address),
+		oneShot("hook", "", "toolgate", "hook", "claude-code", "--policy", filepath.Join(s.dir, "tight.yaml")))
+	if err != nil {
+		return nil, err
+	}
+	for i := range times {
+		times[i].value /= 1000
+	}
+	return []row{
+		{name: "The hook from start to exit: with a server", unit: "ms", ours: times[1], theirs: times[0], goal: atMost(0.5)},
+		{name: "The hook from start to exit: with --policy, `autonomy: tight`", unit: "ms", ours: times[2], theirs: times[0], goal: atMost(0.5)},
+	}, nil
+}
+
+// timeEach repeats an action for one slice, and gives its median time in microseconds.
+func (b *bench) timeEach(name string, action func() error) contender {
+	return func() (figure, error) {
+		var times []time.Duration
+		for end := time.Now().Add(b.slice); len(times) < 5 || time.Now().Before(end); {
+			start := time.Now()
+			if err := action(); err != nil {
+				return figure{name: name}, err
+			}
+			times = append(times, time.Since(start))
+		}
+		slices.Sort(times)
+		return figure{name: name, value: microseconds(times[len(times)/2])}, nil
+	}
+}
