@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v4"
 
@@ -154,7 +155,9 @@ func (r *yamlReader) merge(n *node, sources []*node) {
 }
 
 // looseDecimal is what YAML adds to JSON's decimals: "+5", ".5" and "5.".
-var looseDecimal = regexp.MustCompile(`^(?:\+|(-))?(0|[1-9]\d*)?(?:\.(\d*))?([eE][-+]?\d+)?$`)
+var looseDecimal = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:\+|(-))?(0|[1-9]\d*)?(?:\.(\d*))?([eE][-+]?\d+)?$`)
+})
 
 func (r *yamlReader) readScalar(source *yaml.Node, n *node) {
 	n.kind, n.text = jsondoc.String, source.Value
@@ -169,7 +172,7 @@ func (r *yamlReader) readScalar(source *yaml.Node, n *node) {
 		n.kind, n.text = jsondoc.Bool, strconv.FormatBool(strings.EqualFold(source.Value, "true"))
 	case "!!int", "!!float":
 		n.kind, n.text = jsondoc.Number, "0"
-		parts := looseDecimal.FindStringSubmatch(strings.ReplaceAll(source.Value, "_", ""))
+		parts := looseDecimal().FindStringSubmatch(strings.ReplaceAll(source.Value, "_", ""))
 		if parts == nil || parts[2]+parts[3] == "" {
 			r.fail(n.position, "ambiguous_number", quote(source.Value)+" could be text, or a number in another base",
 				"put it in quotes, or write it as a plain decimal")

@@ -8,6 +8,7 @@ package llm
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/toolgate/toolgate/engine"
 	"github.com/toolgate/toolgate/internal/mcpmessage"
@@ -31,14 +32,16 @@ func qualify(group, name string) string {
 	}
 }
 
-var version = regexp.MustCompile(`(_use_preview|_preview)?(_\d{8}|_\d{4}_\d\d_\d\d)?$`)
+var version = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(_use_preview|_preview)?(_\d{8}|_\d{4}_\d\d_\d\d)?$`)
+})
 
 // family is a built-in tool's type without its version: web_search for web_search_preview_2025_03_11.
 func family(toolType string) string {
 	if len(toolType) > engine.MaxToolNameBytes {
 		return toolType
 	}
-	return toolType[:version.FindStringIndex(toolType)[0]]
+	return toolType[:version().FindStringIndex(toolType)[0]]
 }
 
 func setOf(words string) map[string]bool {

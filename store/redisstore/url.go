@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,8 +23,12 @@ import (
 const defaultTimeout = 2 * time.Second
 
 var (
-	schemePattern    = regexp.MustCompile(`^redis(s?)(?:\+(sentinel|cluster))?$`)
-	namespacePattern = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
+	schemePattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^redis(s?)(?:\+(sentinel|cluster))?$`)
+	})
+	namespacePattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
+	})
 )
 
 // settings is what a URL says. No error about a URL quotes any part of it: a
@@ -40,7 +45,7 @@ func parseURL(text string) (*settings, error) {
 	if err != nil || u.Fragment != "" || strings.Contains(u.Path, "@") {
 		return nil, errors.New("it does not parse; write special characters in a password as %XX")
 	}
-	scheme := schemePattern.FindStringSubmatch(u.Scheme)
+	scheme := schemePattern().FindStringSubmatch(u.Scheme)
 	if scheme == nil || u.Hostname() == "" {
 		return nil, errors.New("it must start with redis://, redis+sentinel:// or redis+cluster:// (rediss for TLS) and a host")
 	}
@@ -50,7 +55,7 @@ func parseURL(text string) (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.namespace = cmp.Or(query.Get("namespace"), "toolgate"); !namespacePattern.MatchString(s.namespace) {
+	if s.namespace = cmp.Or(query.Get("namespace"), "toolgate"); !namespacePattern().MatchString(s.namespace) {
 		return nil, errors.New("namespace must be up to 64 letters, digits, dots, dashes and underscores")
 	}
 	if query.Has("timeout") {

@@ -5,6 +5,7 @@ import (
 	"regexp/syntax"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/theory/jsonpath"
@@ -16,7 +17,9 @@ import (
 
 // searchesRoot finds, in a filter as the library prints it, a query from the
 // root that is more than a chain of names and indexes.
-var searchesRoot = regexp.MustCompile(`\$(\[("(\\.|[^"\\])*"|-?\d+)\])*(\.\.|\[([*?:]|("(\\.|[^"\\])*"|-?\d+)[,:]))`)
+var searchesRoot = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$(\[("(\\.|[^"\\])*"|-?\d+)\])*(\.\.|\[([*?:]|("(\\.|[^"\\])*"|-?\d+)[,:]))`)
+})
 
 func (s *Selection) passes(filter *spec.FilterSelector, v jsondoc.Value) bool {
 	cost := len(v.Raw())

@@ -38,7 +38,7 @@ func Compile(text string) (*Path, error) {
 		for _, sel := range segment.Selectors() {
 			if filter, ok := sel.(*spec.FilterSelector); ok {
 				p.filtered = true
-				p.rescans = p.rescans || searchesRoot.MatchString(filter.String())
+				p.rescans = p.rescans || searchesRoot().MatchString(filter.String())
 			}
 		}
 	}

@@ -120,7 +120,7 @@ func (r *reader) runProgram(words []string) {
 	c.args = words[1:]
 	in := invocation{program: c.program, index: r.record(c), args: c.args}
 	switch subcommand, dashed := strings.CutPrefix(c.usual, "git-"); {
-	case dashed && programs["git"].subcommands[subcommand] != nil:
+	case dashed && programNamed("git").subcommands[subcommand] != nil:
 		r.runProgram(append([]string{"git", subcommand}, c.args...))
 	case c.program == unknownProgram:
 	case c.usual != words[0]:
@@ -148,7 +148,7 @@ func identify(word string) (c command, known bool) {
 			break
 		}
 	}
-	if c.program = programs[c.usual]; c.program == nil {
+	if c.program = programNamed(c.usual); c.program == nil {
 		c.program = unknownProgram
 	}
 	return c, true

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // This file reads the programs that run a command on words they find or are fed: find, fd, xargs and parallel.
@@ -134,7 +135,9 @@ func runsXargs(r *reader, in invocation) {
 	}
 }
 
-var parallelPlaceholder = regexp.MustCompile(`\{-?\d*(\.|/|//|/\.|#|%)?\}`)
+var parallelPlaceholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{-?\d*(\.|/|//|/\.|#|%)?\}`)
+})
 
 func runsParallel(r *reader, in invocation) {
 	end := slices.IndexFunc(in.args, func(word string) bool { return strings.HasPrefix(word, ":::") })
@@ -166,7 +169,7 @@ func runsParallel(r *reader, in invocation) {
 	case in.has("-q --quote"):
 		r.spawn(slices.Concat(r.replaced(in.args[:end], "{}", summarize(fed...)), fed))
 	default:
-		filled := parallelPlaceholder.ReplaceAllLiteralString(text, `"$@"`)
+		filled := parallelPlaceholder().ReplaceAllLiteralString(text, `"$@"`)
 		if filled == text {
 			filled += ` "$@"`
 		}

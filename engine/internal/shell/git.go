@@ -3,6 +3,7 @@ package shell
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // gitSettings reads git -c, by which a command line can define aliases and name programs to run.
@@ -25,7 +26,9 @@ func gitConfig(r *reader, in invocation) {
 	}
 }
 
-var gitCodeKey = regexp.MustCompile(`^(pager\.|core\.(pager|editor|sshcommand|fsmonitor|askpass)$|sequence\.editor$|diff\.external$)|\.(command|cmd|textconv|clean|smudge|process|driver)$`)
+var gitCodeKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(pager\.|core\.(pager|editor|sshcommand|fsmonitor|askpass)$|sequence\.editor$|diff\.external$)|\.(command|cmd|textconv|clean|smudge|process|driver)$`)
+})
 
 // gitSetting reads key=value. aliasArgs stands for the arguments that an alias will get.
 func (r *reader) gitSetting(setting, aliasArgs string) {
@@ -40,7 +43,7 @@ func (r *reader) gitSetting(setting, aliasArgs string) {
 			script = "git " + value
 		}
 		r.childShell(script+` "$@"`, "git", aliasArgs)
-	case gitCodeKey.MatchString(key), isScript && strings.HasSuffix(key, ".helper"):
+	case gitCodeKey().MatchString(key), isScript && strings.HasSuffix(key, ".helper"):
 		r.childShell(script)
 	case key == "clean.requireforce":
 		r.runProgram([]string{"git", "clean", "--force"})

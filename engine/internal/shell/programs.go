@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // program is what is known of a program or of one of its subcommands. Lists of
@@ -52,8 +53,8 @@ const (
 )
 
 // table is everything known of programs. A key lists names separated by commas; "git push" is a subcommand.
-func table() map[string]program {
-	return map[string]program{
+func table() map[string]*program {
+	return map[string]*program{
 		// Shells and the builtins that run code or set variables.
 		"sh,bash,zsh,dash,ksh,ash,mksh,ksh93,rbash,hush,posh,yash,fish,csh,tcsh": {does: shellProgram},
 
@@ -220,31 +221,69 @@ func table() map[string]program {
 	}
 }
 
-var (
-	programs       map[string]*program
-	unknownProgram = &program{}
-)
+var unknownProgram = &program{}
 
-// The table's functions look programs up in it, so it cannot be a plain initializer.
-func init() {
-	root := &program{}
+// known is a program of the table. It is put together when a script first runs it,
+// since a hook lives for one script and would spend more on the table than on that.
+type known struct {
+	once    sync.Once
+	rows    []row
+	program *program
+}
+
+// row is the table's entry for a program, or for the subcommand that path names.
+type row struct {
+	path  string
+	entry *program
+}
+
+var programs struct {
+	once   sync.Once
+	byName map[string]*known
+}
+
+func indexPrograms() {
 	entries := table()
+	programs.byName = make(map[string]*known, 2*len(entries))
 	for _, names := range slices.Sorted(maps.Keys(entries)) {
 		for name := range strings.SplitSeq(names, ",") {
-			p := root
-			for word := range strings.FieldsSeq(name) {
-				if p.subcommands == nil {
-					p.subcommands = map[string]*program{}
-				}
-				if p.subcommands[word] == nil {
-					p.subcommands[word] = &program{}
-				}
-				p = p.subcommands[word]
+			name, path, _ := strings.Cut(name, " ")
+			k := programs.byName[name]
+			if k == nil {
+				k = new(known)
+				programs.byName[name] = k
 			}
-			p.fill(entries[names])
+			k.rows = append(k.rows, row{path, entries[names]})
 		}
 	}
-	programs = root.subcommands
+}
+
+// programNamed returns nil for a program that is not in the table.
+func programNamed(name string) *program {
+	programs.once.Do(indexPrograms)
+	k := programs.byName[name]
+	if k == nil {
+		return nil
+	}
+	k.once.Do(k.assemble)
+	return k.program
+}
+
+func (k *known) assemble() {
+	k.program = &program{}
+	for _, row := range k.rows {
+		p := k.program
+		for word := range strings.FieldsSeq(row.path) {
+			if p.subcommands == nil {
+				p.subcommands = map[string]*program{}
+			}
+			if p.subcommands[word] == nil {
+				p.subcommands[word] = &program{}
+			}
+			p = p.subcommands[word]
+		}
+		p.fill(*row.entry)
+	}
 }
 
 func (p *program) fill(entry program) {
