@@ -122,6 +122,13 @@ func (f *feed) unsubscribe(sub *subscriber) {
 	f.drop(sub, ErrClosed)
 }
 
+// idle reports whether take would return nothing.
+func (f *feed) idle(sub *subscriber) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(sub.queue) == 0 && sub.err == nil
+}
+
 // take returns the queued changes, and when there are no more, what ended the subscription.
 func (f *feed) take(sub *subscriber) ([]*change, error) {
 	f.mu.Lock()

@@ -89,6 +89,20 @@ func (w *Watcher) topics() ([]string, error) {
 // Close releases the watcher.
 func (w *Watcher) Close() { w.service.feed.unsubscribe(w.sub) }
 
+// Await blocks for as long as Next would have nothing to do. It needs little stack, which Next does not.
+func (w *Watcher) Await(ctx context.Context) {
+	if w.present != nil || len(w.changes) > 0 || w.cursor.Seq < w.joined.Seq {
+		return
+	}
+	for w.service.feed.idle(w.sub) {
+		select {
+		case <-w.sub.wake:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 // Next waits for the next update, through an outage of the store if need be.
 // Its own errors are ErrNotFound (for a named hold), ErrCursorTooOld,
 // ErrSlowReader, ErrClosed and that of ctx. No error loses an update unawares.

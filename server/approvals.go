@@ -97,7 +97,11 @@ func (a approvalService) resolve(ctx context.Context, caller *keys.Caller, reque
 func (a approvalService) watch(
 	ctx context.Context, caller *keys.Caller, request *toolgatev1.WatchApprovalsRequest, send func(*toolgatev1.WatchApprovalsResponse) error,
 ) error {
-	watcher, err := a.holds.Watch(ctx, viewer(caller), request.GetApprovalIds(), request.GetCursor())
+	var watcher *approvals.Watcher
+	err := onSpareStack(func() (err error) {
+		watcher, err = a.holds.Watch(ctx, viewer(caller), request.GetApprovalIds(), request.GetCursor())
+		return err
+	})
 	if err != nil {
 		return a.watchFailure(ctx, err)
 	}
@@ -105,15 +109,26 @@ func (a approvalService) watch(
 	a.watchers.Inc()
 	defer a.watchers.Dec()
 
-	// The headers tell the client that no later change will be missed.
-	for err = send(nil); err == nil; {
+	sendNext := func() error {
 		update, failed := watcher.Next(ctx)
 		if failed != nil || ctx.Err() != nil { // Next gives what is queued even once the key is revoked.
 			return a.watchFailure(ctx, failed)
 		}
-		err = send(&toolgatev1.WatchApprovalsResponse{Approval: approvalMessage(&update.Approval, a.policies), Cursor: update.Cursor})
+		return send(&toolgatev1.WatchApprovalsResponse{Approval: approvalMessage(&update.Approval, a.policies), Cursor: update.Cursor})
+	}
+	// The headers tell the client that no later change will be missed.
+	for err = send(nil); err == nil; err = onSpareStack(sendNext) {
+		watcher.Await(ctx)
 	}
 	return err
+}
+
+// onSpareStack runs work on a goroutine of its own. The stream's would keep
+// the stack that the work grew, which is most of what an idle watcher costs.
+func onSpareStack(work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	return <-done
 }
 
 func (a approvalService) watchFailure(ctx context.Context, err error) error {
