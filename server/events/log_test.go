@@ -133,8 +133,10 @@ func TestOpenFileEndsALineThatACrashCut(t *testing.T) {
 
 func BenchmarkAppendLine(b *testing.B) {
 	var line []byte
+	event, call := *sample, engine.Call{Tool: "pay", Arguments: `{"account":"acct_1042","amount_cents":250000,"memo":"refund for a damaged parcel","password":"hunter2"}`}
 	for b.Loop() {
-		line = sample.appendLine(line[:0])
+		event.Arguments = ArgumentsOf(call, nil)
+		line = event.appendLine(line[:0])
 	}
 }
 
