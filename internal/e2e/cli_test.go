@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	v1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/internal/redistest"
 	"github.com/toolgate/toolgate/internal/servertest"
 	"github.com/toolgate/toolgate/internal/testenv"
 )
@@ -73,6 +74,17 @@ func TestTheApprovalsCommands(t *testing.T) {
 	wantNone(t, offline, "apr_")
 }
 
+func TestTheWatchCommandSaysWhenItStartsOver(t *testing.T) {
+	t.Parallel()
+	redis := redistest.Start(t, "appendonly yes", "appendfsync always")
+	s := servertest.Start(t, servertest.Config{Policy: policy, Redis: patiently(redis)})
+	id := dial(t, s, "").hold(deploy(1))
+	watch := servertest.Launch(t, servertest.Command(servertest.Binary(t), operatorEnv(s), "approvals", "watch"))
+	watch.Await(id)
+	redis.Restart()
+	watch.Await(`(?s)changes may have been missed.*` + id + `  pending`)
+}
+
 func TestTheWalkThroughOfTheManual(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "curl")
@@ -80,13 +92,13 @@ func TestTheWalkThroughOfTheManual(t *testing.T) {
 	check(t, err)
 	section := strings.Split(string(page), "\n## ")[1]
 	s := servertest.Start(t, servertest.Config{Args: []string{"--policy", testenv.Repo(t, "examples/policies/deploy-approvals.yaml")}})
-	var script string
+	var script strings.Builder
 	// The first block starts the server, which here has a free port.
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(section, -1)[1:] {
-		script += block[1]
+		script.WriteString(block[1])
 	}
 	env := append(operatorEnv(s), "PATH="+filepath.Dir(servertest.Binary(t))+":"+os.Getenv("PATH"), "NO_PROXY=*", "no_proxy=*")
-	output, _ := servertest.Command("sh", env, "-c", script).CombinedOutput()
+	output, _ := servertest.Command("sh", env, "-c", script.String()).CombinedOutput()
 	if !regexp.MustCompile(`(?s)^pending_approval deploy.*\npending deploy.*\napproved deploy.*\nallow deploy.*approval_granted.*\ndeny deploy.*approval_token_used`).Match(output) {
 		t.Errorf("the walk-through printed:\n%s", output)
 	}
