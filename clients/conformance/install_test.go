@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -92,7 +93,7 @@ func node(tb testing.TB, script string, flags ...string) *exec.Cmd {
 	project := filepath.Join(scratch, "node")
 	install(tb, "the TypeScript client", func() error { return installTarball(npm, modules, dependencies, project) })
 
-	copied := filepath.Join(must(os.MkdirTemp(project, "script-")), filepath.Base(script))
+	copied := filepath.Join(project, rand.Text()+"-"+filepath.Base(script))
 	if err := os.WriteFile(copied, must(os.ReadFile(testenv.Repo(tb, script))), 0o600); err != nil {
 		tb.Fatal(err)
 	}

@@ -22,7 +22,7 @@ const (
 	DefaultTimeout = 10 * time.Second
 	// DefaultApprovalWait is how long a held call waits for a reviewer.
 	DefaultApprovalWait = 5 * time.Minute
-	// NoWait, as an ApprovalWait, stops a held call at once. After approval the same call passes.
+	// NoWait is the ApprovalWait that stops a held call at once. After approval the same call passes.
 	NoWait time.Duration = -1
 
 	// longPoll is below the idle timeouts of common proxies and MCP clients.

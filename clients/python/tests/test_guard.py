@@ -70,6 +70,12 @@ class Binding(unittest.TestCase):
         with self.assertRaisesRegex(toolgate.BlockedError, "a is given twice"):
             gate.guard("read")(tool)(1, 2, a=9)
 
+    def test_a_call_that_does_not_fit_fails_as_it_would_unguarded(self):
+        tool = gate.guard("read")(lambda a, b=2, *, c=3: (a, b, c))
+        self.assertEqual([tool(1), tool(1, 5, c=6), tool(c=6, a=1)], [(1, 2, 3), (1, 5, 6), (1, 2, 6)])
+        for args, kwargs in ((), {}), ((1, 2, 3), {}), ((1,), {"a": 1}), ((1,), {"d": 1}):
+            self.assertRaises(TypeError, tool, *args, **kwargs)
+
     def test_a_default_is_decided(self):
         tool = gate.guard("exact")(lambda id=ID: id)
         self.assertEqual((tool(), tool(ID), tool(id=ID)), (ID, ID, ID))
@@ -94,7 +100,6 @@ class Binding(unittest.TestCase):
     def test_mistakes_are_named(self):
         self.assertRaisesRegex(TypeError, "ctx", gate.guard("read", exclude=["ctx"]), lambda context: None)
         self.assertRaisesRegex(TypeError, "name", gate.guard, print)
-        self.assertRaisesRegex(TypeError, "missing", gate.guard("read")(lambda a: None))
         self.assertRaisesRegex(ValueError, "timeout", toolgate.Client, timeout=0)
 
     def test_frameworks_can_read_the_tool(self):

@@ -7,7 +7,8 @@ from typing import Any
 
 from toolgate import _errors as errors
 from toolgate import _values as values
-from toolgate._gate import Permit
+from toolgate._gate import replacement
+from toolgate.v1.decision_pb2 import DecideResponse
 
 _UNSENDABLE = (TypeError, ValueError, RecursionError)
 
@@ -22,52 +23,66 @@ class Parameters:
         if unknown := self.exclude - declared.keys():
             raise TypeError(f"cannot exclude {', '.join(sorted(unknown))}: the tool has no such parameter")
         self.exclude |= {"self", "cls"} & set(list(declared)[:1])
-        self.keywords = next((name for name, p in declared.items() if p.kind is p.VAR_KEYWORD), None)
-        self.shown = [name for name in declared if name not in self.exclude and name != self.keywords]
-        # Most tools can be called by keyword alone, which needs no inspect.BoundArguments.
-        self.by_keyword = all(p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in declared.values())
+        self.keywords = next((name for name, p in declared.items() if p.kind is p.VAR_KEYWORD), "")
         self.names = declared.keys()
+        self.defaults = {name: p.default for name, p in declared.items() if p.default is not p.empty}
+        self.positional = [name for name, p in declared.items() if p.kind is p.POSITIONAL_OR_KEYWORD]
+        self.is_simple = all(p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in declared.values())
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """Gives each parameter's value. Most calls are spared Signature.bind, which is slow."""
+        if self.is_simple:
+            given = dict(zip(self.positional, args, strict=False), **kwargs) if args else kwargs
+            arguments = self.defaults | given
+            if len(given) == len(args) + len(kwargs) and arguments.keys() == self.names:
+                return arguments
+        bound = self.signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return bound.arguments
 
 
 class Call:
     """One call's own copy of its arguments, and their JSON."""
 
-    def __init__(self, parameters: Parameters, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self._parameters = parameters
-        self._bound = None
-        self._all = kwargs
-        if args or not parameters.by_keyword or kwargs.keys() != parameters.names:
-            self._bound = parameters.signature.bind(*args, **kwargs)
-            self._bound.apply_defaults()
-            self._all = self._bound.arguments
+    __slots__ = ("_named", "_parameters", "_positional_count", "_unseen", "json")
 
-        named = {name: self._all[name] for name in parameters.shown}
-        if parameters.keywords is not None and parameters.keywords not in parameters.exclude:
-            if twice := named.keys() & self._all[parameters.keywords].keys():
+    def __init__(self, parameters: Parameters, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self._parameters, self._positional_count = parameters, len(args)
+        named = parameters.bind(args, kwargs)
+        self._unseen = {name: named.pop(name) for name in parameters.exclude} if parameters.exclude else {}
+        if parameters.keywords in named:
+            keywords = named.pop(parameters.keywords)
+            if twice := named.keys() & keywords.keys():
                 raise errors.unsendable(f"{min(twice)} is given twice")
-            named |= self._all[parameters.keywords]
+            named |= keywords
         try:
-            self._named = {name: values.snapshot(value) for name, value in named.items()}
+            self._named = values.snapshot(named)
             self.json = values.encode(self._named)
             self.json.encode()
         except _UNSENDABLE as failure:
             raise errors.unsendable(_culprit(named) or failure) from failure
 
-    def run(self, tool: Callable[..., Any], permit: Permit) -> Any:
-        """Calls the tool with the arguments that the permit is for."""
-        named = self._named
-        if permit.sanitized:
+    def run(self, tool: Callable[..., Any], decision: DecideResponse) -> Any:
+        """Calls the tool with the arguments that were decided, or raises the stop."""
+        parameters, named = self._parameters, self._named
+        if sanitized := replacement(decision):
             try:
-                named = values.redact(named, json.loads(self.json), json.loads(permit.arguments_json))
+                named = values.redact(named, json.loads(self.json), json.loads(sanitized))
             except _UNSENDABLE as failure:
-                raise errors.unsendable(failure, permit.decision) from failure
-        for name in self._parameters.shown:
-            self._all[name] = named.pop(name)
-        if self._parameters.keywords is not None:
-            self._all[self._parameters.keywords].update(named)
-        if self._bound is None:
-            return tool(**self._all)
-        return tool(*self._bound.args, **self._bound.kwargs)
+                raise errors.unsendable(failure, decision) from failure
+        if parameters.is_simple:
+            named.update(self._unseen)
+            if not self._positional_count:
+                return tool(**named)
+            args = tuple(map(named.pop, parameters.positional[: self._positional_count]))
+            return tool(*args, **named)
+        bound = parameters.signature.bind_partial()
+        for name in parameters.names:
+            if name in self._unseen:
+                bound.arguments[name] = self._unseen[name]
+            else:
+                bound.arguments[name] = named if name == parameters.keywords else named.pop(name)
+        return tool(*bound.args, **bound.kwargs)
 
 
 def _culprit(named: dict[str, Any]) -> str | None:

@@ -13,8 +13,8 @@ from toolgate._arguments import Call, Parameters
 from toolgate._connection import Connection
 from toolgate._endpoint import Endpoint, StrPath
 from toolgate._errors import StopError
-from toolgate._gate import CancelledWaitError, Gate, Permit, Progress
-from toolgate.v1.decision_pb2 import DecideRequest
+from toolgate._gate import CancelledWaitError, Gate, Permit, Progress, check_size, replacement
+from toolgate.v1.decision_pb2 import DecideRequest, DecideResponse
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -29,6 +29,11 @@ class _WithStopResult(Protocol[S_co]):
     def __call__(self, tool: Callable[P, Coroutine[Any, Any, R]], /) -> Callable[P, Coroutine[Any, Any, R | S_co]]: ...
     @overload
     def __call__(self, tool: Callable[P, R], /) -> Callable[P, R | S_co]: ...
+
+
+def _permit(request: DecideRequest, decision: DecideResponse) -> Permit:
+    sanitized = replacement(decision)
+    return Permit(sanitized or request.arguments_json, sanitized is not None, decision)
 
 
 class Client:
@@ -65,8 +70,9 @@ class Client:
     ) -> None:
         if not (0 < timeout < math.inf and 0 <= approval_wait < math.inf):
             raise ValueError("timeout must be above 0 and approval_wait at least 0, both finite")
-        self._connection = Connection(Endpoint(server, key, server_ca, client_cert, client_key))
-        self._gate = Gate(timeout, approval_wait, on_wait)
+        self._connection = Connection(
+            Endpoint(server, key, server_ca, client_cert, client_key), Gate(timeout, approval_wait, on_wait)
+        )
         self._fields = _scope.given(policy=policy, agent_id=agent_id, run_id=run_id)
 
     @overload
@@ -104,25 +110,23 @@ class Client:
             def plain(*args: Any, **kwargs: Any) -> Any:
                 try:
                     call = Call(parameters, args, kwargs)
-                    permit = self._connection.run(self._gate.authorize(self._request(name, call.json)))
-                    return call.run(tool, permit)
+                    return call.run(tool, self._connection.decide(self._request(name, call.json)))
                 except StopError as stop:
                     return stopped(stop)
 
-            async def start(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-                call = Call(parameters, args, kwargs)
-                permit = await self._connection.run_async(self._gate.authorize(self._request(name, call.json)))
-                return call.run(tool, permit)
-
             async def coroutine(*args: Any, **kwargs: Any) -> Any:
                 try:
-                    return await (await start(args, kwargs))
+                    call = Call(parameters, args, kwargs)
+                    return await call.run(tool, await self._connection.decide_async(self._request(name, call.json)))
                 except StopError as stop:
                     return stopped(stop)
 
             async def stream(*args: Any, **kwargs: Any) -> Any:
                 try:
-                    async for item in await start(args, kwargs):
+                    call = Call(parameters, args, kwargs)
+                    async for item in call.run(
+                        tool, await self._connection.decide_async(self._request(name, call.json))
+                    ):
                         yield item
                 except StopError as stop:
                     yield stopped(stop)
@@ -139,17 +143,20 @@ class Client:
 
         Raises a StopError unless the call may run. The request is not changed.
         """
-        return self._connection.run(self._gate.authorize(self._scoped(request)))
+        return _permit(request, self._connection.decide(self._scoped(request)))
 
     async def authorize_async(self, request: DecideRequest) -> Permit:
         """Like authorize, in an event loop."""
-        return await self._connection.run_async(self._gate.authorize(self._scoped(request)))
+        return _permit(request, await self._connection.decide_async(self._scoped(request)))
 
     def _request(self, name: str, arguments_json: str) -> DecideRequest:
-        return DecideRequest(tool_name=name, arguments_json=arguments_json, **{**self._fields, **_scope.fields.get()})
+        check_size(arguments_json)
+        scoped = _scope.fields.get()
+        fields = {**self._fields, **scoped} if scoped else self._fields
+        return DecideRequest(tool_name=name, arguments_json=arguments_json, **fields)
 
     def _scoped(self, request: DecideRequest) -> DecideRequest:
-        scoped = self._request("", "")
+        scoped = self._request("", request.arguments_json)
         scoped.MergeFrom(request)
         return scoped
 
@@ -166,7 +173,7 @@ class Client:
     @property
     def metadata(self) -> tuple[tuple[str, str], ...]:
         """The call metadata that carries the key."""
-        return self._connection.endpoint.metadata
+        return self._connection.metadata
 
     def close(self) -> None:
         """Ends the connection. Later calls, and plain ones in flight, raise UnavailableError."""

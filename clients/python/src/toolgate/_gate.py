@@ -1,4 +1,4 @@
-"""Decide, wait and redeem, with no I/O, so that plain and async calls share one logic."""
+"""Reading a decision, waiting and redeeming, with no I/O, so that plain and async calls share one logic."""
 
 import time
 from collections.abc import Callable, Generator
@@ -18,6 +18,7 @@ _LONG_POLL = 10.0
 _POLL_INTERVAL = 0.25
 # Leaves room for the other fields in the server's 16 MiB message.
 _MAX_ARGUMENTS = (16 << 20) - (64 << 10)
+_PASSING = (decision_pb2.VERDICT_ALLOW, decision_pb2.VERDICT_AUDIT)
 _REFUSALS = (
     grpc.StatusCode.UNAUTHENTICATED,
     grpc.StatusCode.PERMISSION_DENIED,
@@ -60,21 +61,14 @@ class Gate:
     approval_wait: float
     on_wait: Callable[[Progress], object] | None
 
-    def authorize(self, request: DecideRequest) -> Generator[Step, Any, Permit]:
-        arguments = request.arguments_json
-        if request.ByteSize() > _MAX_ARGUMENTS:
-            raise errors.unsendable("they are too large")
-        decision = yield request, self.timeout
-        if isinstance(decision, Exception):
-            raise errors.unavailable(None, decision)
-        if decision.verdict == decision_pb2.VERDICT_PENDING_APPROVAL and decision.approval_id:
-            held = decision
-            request.approval_token = yield from self._await_token(held)
-            # A redemption whose reply was lost may have been spent, so it is sent only once.
-            decision = yield request, self.timeout
-            if isinstance(decision, Exception):
-                raise errors.unavailable(held, decision)
-        return _permit(decision, arguments)
+    def redeem(self, request: DecideRequest, held: DecideResponse) -> Generator[Step, Any, DecideResponse]:
+        """Waits for a reviewer, and returns the answer to the call with its token."""
+        request.approval_token = yield from self._await_token(held)
+        # A redemption whose reply was lost may have been spent, so it is sent only once.
+        answer: DecideResponse | Exception = yield request, self.timeout
+        if isinstance(answer, Exception):
+            raise errors.unavailable(held, answer)
+        return answer
 
     def _await_token(self, held: DecideResponse) -> Generator[Step, Any, str]:
         """Polls at least once, since the hold may be an earlier call's that has been approved since."""
@@ -96,12 +90,22 @@ class Gate:
             yield None, max(0, min(now + _POLL_INTERVAL, end) - time.monotonic())
 
 
-def _permit(decision: DecideResponse, arguments: str) -> Permit:
+def check_size(arguments: str) -> None:
+    if len(arguments) > _MAX_ARGUMENTS // 4 and len(arguments.encode()) > _MAX_ARGUMENTS:
+        raise errors.unsendable("they are too large")
+
+
+def is_held(decision: DecideResponse) -> bool:
+    return decision.verdict == decision_pb2.VERDICT_PENDING_APPROVAL and bool(decision.approval_id)
+
+
+def replacement(decision: DecideResponse) -> str | None:
+    """The sanitized arguments, or None if the call may run as sent. If it may not run, raises the stop."""
     verdict = decision.verdict
-    if decision.allowed and verdict in (decision_pb2.VERDICT_ALLOW, decision_pb2.VERDICT_AUDIT):
-        return Permit(arguments, False, decision)
+    if decision.allowed and verdict in _PASSING:
+        return None
     if verdict == decision_pb2.VERDICT_SANITIZE and decision.sanitized_arguments_json:
-        return Permit(decision.sanitized_arguments_json, True, decision)
+        return decision.sanitized_arguments_json
     if verdict == decision_pb2.VERDICT_DENY:
         raise errors.denied(decision)
     if verdict == decision_pb2.VERDICT_PENDING_APPROVAL:

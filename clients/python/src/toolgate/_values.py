@@ -47,7 +47,7 @@ def _with_parts(value: Any, parts: list[Any]) -> Any:
     if isinstance(value, (list, tuple, set, frozenset)):
         return getattr(value, "_make", type(value))(parts)
     if isinstance(value, dict):
-        fresh = {} if type(value) is dict else copy.copy(value)
+        fresh = copy.copy(value)
         for key, part in zip(value, parts, strict=True):
             fresh[key] = part
         return fresh
@@ -64,7 +64,14 @@ def _with_parts(value: Any, parts: list[Any]) -> Any:
 
 def snapshot(value: Any) -> Any:
     """A copy that shares nothing mutable with value, of all that JSON shows."""
-    if type(value) in _SCALARS or (parts := _parts(value)) is None:
+    kind = type(value)
+    if kind is dict or kind is list:
+        fresh = value.copy()
+        for key, part in fresh.items() if kind is dict else enumerate(fresh):
+            if type(part) not in _SCALARS:
+                fresh[key] = snapshot(part)
+        return fresh
+    if kind in _SCALARS or (parts := _parts(value)) is None:
         return value
     return _with_parts(value, [snapshot(part) for part in parts])
 
@@ -99,7 +106,10 @@ def _alias(field: Any) -> str | None:
     return alias if isinstance(alias, str) else None
 
 
-encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain).encode
+# A cycle ends in a RecursionError, as it does in snapshot.
+encode = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":"), default=_plain
+).encode
 
 
 def redact(value: Any, sent: Any, decided: Any) -> Any:
