@@ -31,6 +31,7 @@ var groups = []group{
 	{"compile", nil, compileRows},
 	{"regex", nil, regexRows},
 	{"cpu", []string{"toolgate", "floor", "opa", "cerbos"}, cpuRows},
+	{"envoy", []string{"toolgate"}, envoyRows},
 	{"latency", []string{"toolgate", "cerbos", "ghz"}, latencyRows},
 	{"memory", []string{"toolgate", "cerbos"}, memoryRows},
 	{"recorded", []string{"toolgate", "ghz"}, recordedRows},
