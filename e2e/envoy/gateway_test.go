@@ -6,6 +6,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"net"
@@ -60,7 +63,7 @@ func startGateway(t *testing.T, stateless bool, edits ...string) *gateway {
 	g.envoy = servertest.Launch(t, servertest.Command(program, []string{"TOOLGATE_KEY=" + g.key},
 		"-c", path, "--concurrency", "1", "--disable-hot-restart", "--file-flush-interval-msec", "20"))
 	g.envoy.Await("starting main dispatch loop")
-	listeners := must(http.Get("http://" + g.envoy.Await(`admin address: (\S+)`) + "/listeners"))
+	listeners := must(http.Get("http://" + g.envoy.Await(`admin address: (\S+)`) + "/listeners")) //nolint:bodyclose // The next line closes it.
 	defer listeners.Body.Close()
 	g.url = "http://" + string(regexp.MustCompile(`127\.0\.0\.1:\d+`).Find(must(io.ReadAll(listeners.Body))))
 	return g
@@ -133,10 +136,6 @@ func TestOfficialMCPClientThroughEnvoy(t *testing.T) {
 
 func TestNothingGetsPastEnvoy(t *testing.T) {
 	allowed, denied := toolCall("refund", `{"amount_cents":1}`), toolCall("delete_order", `{"amount_cents":1}`)
-	var zipped bytes.Buffer
-	zipper := gzip.NewWriter(&zipped)
-	must(io.WriteString(zipper, denied))
-	_ = zipper.Close()
 	tricks := map[string][]string{
 		"a batch":              {"[" + allowed + "," + denied + "]"},
 		"no id":                {strings.Replace(denied, `"id":7,`, "", 1)},
@@ -144,7 +143,7 @@ func TestNothingGetsPastEnvoy(t *testing.T) {
 		"a re-cased key":       {strings.Replace(denied, `"method"`, `"method":"ping","METHOD"`, 1)},
 		"a false content type": {denied, "Content-Type", "text/plain"},
 		"a false Mcp-Name":     {denied, "Mcp-Method", "tools/call", "Mcp-Name", "refund"},
-		"a compressed body":    {zipped.String(), "Content-Encoding", "gzip"},
+		"a compressed body":    {zip(denied), "Content-Encoding", "gzip"},
 		"a claim to be whole":  {strings.Repeat(" ", 2048) + denied, "X-Envoy-Auth-Partial-Body", "false"},
 		"a long tail":          {allowed + strings.Repeat(" ", 2048) + denied},
 		"both MCP and LLM":     {`{"messages":[],` + denied[1:]},
@@ -174,6 +173,46 @@ func TestNothingGetsPastEnvoy(t *testing.T) {
 			}
 		})
 	}
+}
+
+func zip(text string) string {
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	must(io.WriteString(zipper, text))
+	_ = zipper.Close()
+	return zipped.String()
+}
+
+// TestEarlierFilters puts jwt_authn and the decompressor before the check, as the manual advises.
+func TestEarlierFilters(t *testing.T) {
+	const secret, types = "a-secret-that-only-this-test-uses", "type.googleapis.com/envoy.extensions."
+	encode := base64.RawURLEncoding.EncodeToString
+	g := startGateway(t, true, "http_filters:", `http_filters:
+                  - name: envoy.filters.http.jwt_authn
+                    typed_config:
+                      "@type": `+types+`filters.http.jwt_authn.v3.JwtAuthentication
+                      providers:
+                        test:
+                          payload_in_metadata: payload
+                          local_jwks: {inline_string: '{"keys":[{"kty":"oct","alg":"HS256","k":"`+encode([]byte(secret))+`"}]}'}
+                      rules: [{match: {prefix: /}, requires: {provider_name: test}}]
+                  - name: envoy.filters.http.decompressor
+                    typed_config:
+                      "@type": `+types+`filters.http.decompressor.v3.Decompressor
+                      decompressor_library: {name: gzip, typed_config: {"@type": `+types+`compression.gzip.decompressor.v3.Gzip}}`)
+	token := encode([]byte(`{"alg":"HS256"}`)) + "." + encode([]byte(`{"sub":"ana"}`))
+	signer := hmac.New(sha256.New, []byte(secret))
+	must(io.WriteString(signer, token))
+	refund := func() string {
+		_, text := post(t, g.url+"/mcp", strings.NewReader(zip(toolCall("refund", `{"amount_cents":25000}`))),
+			"Content-Encoding", "gzip", "Authorization", "Bearer "+token+"."+encode(signer.Sum(nil)), "X-Toolgate-Run-Id", "run \xff")
+		return text
+	}
+	wantText(t, refund(), "approval id")
+	if agent := approveOnly(t, g.toolgate).GetAgentId(); agent != "ana" {
+		t.Errorf("the agent is %q", agent)
+	}
+	wantText(t, refund(), "refund 25000")
 }
 
 func TestEnvoyFailsClosed(t *testing.T) {

@@ -112,7 +112,7 @@ func post(t *testing.T, url string, body io.Reader, headers ...string) (int, str
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	response := must(http.DefaultClient.Do(request))
+	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // The next line closes it.
 	defer response.Body.Close()
 	return response.StatusCode, string(bytes.TrimSpace(must(io.ReadAll(response.Body))))
 }

@@ -24,7 +24,7 @@ func TestOfficialLLMClients(t *testing.T) {
 	screened := g.upstream(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		request := must(http.NewRequestWithContext(r.Context(), http.MethodPost, g.toolgate.URL()+"/v1/screen/request", r.Body))
 		request.Header.Set("Authorization", "Bearer "+g.key)
-		answer := must(http.DefaultClient.Do(request))
+		answer := must(http.DefaultClient.Do(request)) //nolint:bodyclose // The next line closes it.
 		defer answer.Body.Close()
 		if answer.StatusCode == http.StatusOK {
 			standIn(w, r)

@@ -76,7 +76,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestQualify(t *testing.T) {
-	for name, want := range map[string]string{"get": "crm.get", "": "", " get": " get"} {
+	for name, want := range map[string]string{"get": "crm.get", "": "", "\u00a0get": "\u00a0get"} {
 		if got := mcpmessage.Qualify("crm.", name); got != want {
 			t.Errorf("Qualify(%q) = %q", name, got)
 		}

@@ -50,7 +50,7 @@ func (c *check) decide(ctx context.Context) *wire.CheckResponse {
 	switch {
 	case doc.Err() != nil:
 		return c.llmAnswer(c.Unreadable(ctx, doc.Err()))
-	case mcpmessage.Claims(doc) || doc.Err() != nil:
+	case mcpmessage.Claims(doc) || doc.Err() != nil: // A fault here is in a key of JSON-RPC.
 		return c.decideMCP(ctx, doc)
 	case !llm.Claims(doc.Root().Object()):
 		doc.Fail("it is neither an MCP message nor an OpenAI or Anthropic request")
@@ -98,7 +98,8 @@ func wholeBody(r *wire.CheckRequest) ([]byte, error) {
 		return nil, errors.New("the gateway sent two different bodies")
 	case r.PartialBody != "" && !isWhole,
 		r.ContentLength != "" && !isLength(r.ContentLength, len(body)),
-		r.Size > int64(len(body)),
+		// Behind Envoy's decompressor there is no length, and the size is that of the compressed body.
+		r.Size > int64(len(body)) && (r.ContentLength != "" || !isWhole),
 		r.Size < 0 && r.ContentLength == "" && !isWhole:
 		return nil, errors.New("the gateway sent only a part of it: raise max_request_bytes in the ext_authz filter")
 	case r.TransferEncoding != "" && !strings.EqualFold(r.TransferEncoding, "chunked"):

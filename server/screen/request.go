@@ -79,7 +79,7 @@ func Stopped(decisions []Decision) []Decision {
 	return stopped
 }
 
-// NoRetryHeader, set to "false", tells the providers' SDKs not to send a request again.
+// NoRetryHeader with the value "false" tells the providers' SDKs not to send a request again.
 const NoRetryHeader = "x-should-retry"
 
 // maxNamed bounds the tools that a denial names.

@@ -54,7 +54,7 @@ func post(t *testing.T, s *servertest.Server, path, body string, headers ...stri
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	response := must(http.DefaultClient.Do(request))
+	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // The next line closes it.
 	defer response.Body.Close()
 	a := answer{status: response.StatusCode, header: response.Header, text: string(must(io.ReadAll(response.Body)))}
 	if err := json.Unmarshal([]byte(a.text), &a); err != nil {
