@@ -1,5 +1,3 @@
-//go:build unix
-
 package envoy
 
 import (
@@ -19,7 +17,6 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -216,16 +213,15 @@ func TestEarlierFilters(t *testing.T) {
 }
 
 func TestEnvoyFailsClosed(t *testing.T) {
-	g := startGateway(t, true, "timeout: 5s", "timeout: 0.3s")
-	try := func(state string) {
+	// The kernel accepts connections to this port, and nothing ever answers.
+	silent := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer silent.Close()
+	hung := startGateway(t, true, "timeout: 5s", "timeout: 0.3s", "port_value: 7411", portValue(silent.Addr().String()))
+	down := startGateway(t, true)
+	down.toolgate.Kill()
+	for state, g := range map[string]*gateway{"hung": hung, "down": down} {
 		if status, _ := post(t, g.url+"/mcp", strings.NewReader(toolCall("refund", "{}"))); status != http.StatusServiceUnavailable || g.reached.Load() != 0 {
 			t.Errorf("with Toolgate %s: status %d, and %d requests got past", state, status, g.reached.Load())
 		}
 	}
-	if err := syscall.Kill(g.toolgate.Pid(), syscall.SIGSTOP); err != nil {
-		t.Fatal(err)
-	}
-	try("hung")
-	g.toolgate.Kill()
-	try("down")
 }
