@@ -35,3 +35,7 @@ once tests clients/python/requirements-tests.txt python_environment tests
 once checks clients/python/requirements-checks.txt python_environment checks
 [ -d clients/typescript/node_modules ] || rm -f "$tools/node.installed"
 once node clients/typescript/package-lock.json node_packages
+
+# The official MCP client and servers, for the tests of the MCP proxy. Their Python client is among the tests' packages.
+[ -d e2e/mcp/testdata/node_modules ] || rm -f "$tools/mcp.installed"
+once mcp e2e/mcp/testdata/package-lock.json npm ci --prefix e2e/mcp/testdata --ignore-scripts --no-audit --no-fund --no-update-notifier

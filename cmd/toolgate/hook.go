@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolgate/toolgate/clients/hook"
-	"github.com/toolgate/toolgate/server/policies"
 )
 
 // With the last second of hookLimit, these stay under 30 s, the shortest timeout that agents default to.
@@ -41,7 +40,7 @@ func hookCommand() *cobra.Command {
 				return nil
 			}
 			// An agent runs the call on any other status, that of an invalid policy included.
-			printLine(cmd.ErrOrStderr(), "toolgate: the call is blocked, since it could not be checked: %s", strings.Join(policies.Messages(err), "; "))
+			printLine(cmd.ErrOrStderr(), "toolgate: the call is blocked, since it could not be checked: %s", strings.ReplaceAll(err.Error(), "\n", "; "))
 			return exitFailed
 		},
 	}
