@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	detectAll   = `{verdict: deny, args_match: {clauses: [{path: $, op: detect, value: [secrets, pii]}]}}`
-	sanitizeAll = `{verdict: sanitize, sanitize: {presets: [secrets, pii]}}`
+	detectAll      = `{verdict: deny, args_match: {clauses: [{path: $, op: detect, value: [secrets, pii]}]}}`
+	sanitizeAll    = `{verdict: sanitize, sanitize: {presets: [secrets, pii]}}`
+	sanitizeCustom = `{verdict: sanitize, sanitize: {presets: [secrets, pii], custom: ['ticket-\d+']}}`
 )
 
 // ordinaryProse is seeded text with lines, dates, numbers and links, and nothing to find.
@@ -60,6 +61,7 @@ func BenchmarkDetectors(b *testing.B) {
 	for _, c := range [][2]string{
 		{"text", textArguments(prose)},
 		{"text with finds", textArguments(strings.ReplaceAll(prose, "task-list", "ana@corp.example"))},
+		{"text with custom finds", textArguments(strings.ReplaceAll(prose, "task-list", "ticket-4711"))},
 		{"no escapes", textArguments(strings.NewReplacer("\n", " ", `"`, "").Replace(prose))},
 		{"lines", string(lines)},
 	} {
@@ -75,6 +77,7 @@ func BenchmarkDetectors(b *testing.B) {
 		})
 		benchDecide(b, c[0]+"/detect", load(b, detectAll), c[1])
 		benchDecide(b, c[0]+"/sanitize", load(b, sanitizeAll), c[1])
+		benchDecide(b, c[0]+"/sanitize with a regex", load(b, sanitizeCustom), c[1])
 	}
 }
 

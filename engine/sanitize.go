@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"regexp/syntax"
 	"slices"
 
 	"github.com/toolgate/toolgate/engine/internal/detect"
@@ -39,26 +38,10 @@ func (l *loader) customPattern(n *node) *dfa.Matcher {
 		return nil
 	}
 	matcher := l.pattern(n, n.text)
-	if tree, err := syntax.Parse(n.text, syntax.Perl); err == nil && matchesEmpty(tree) {
+	if matcher != nil && matcher.MatchesEmpty() {
 		l.fail(n.position, "invalid_regex", "the pattern can match an empty string, which cannot be redacted", "make it need a character, as with + for *")
 	}
 	return matcher
-}
-
-// matchesEmpty reports whether a match may have no length, as one of a* or \b may.
-func matchesEmpty(re *syntax.Regexp) bool {
-	switch re.Op {
-	case syntax.OpLiteral, syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL, syntax.OpNoMatch:
-		return false
-	case syntax.OpConcat:
-		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !matchesEmpty(sub) })
-	case syntax.OpAlternate, syntax.OpCapture, syntax.OpPlus:
-		return slices.ContainsFunc(re.Sub, matchesEmpty)
-	case syntax.OpRepeat:
-		return re.Min == 0 || matchesEmpty(re.Sub[0])
-	default:
-		return true
-	}
 }
 
 // sanitizers appends the finders of the tool's sanitize rules that match or may

@@ -65,13 +65,14 @@ func namesCredential(name string) bool {
 
 // foldName undoes escapes, accents and full-width forms, and leaves only ASCII.
 func foldName(name string) string {
-	unescaped, _ := appendUnescaped(nil, name)
+	var plain unescaped
+	plain.read(name)
 	return strings.Map(func(r rune) rune {
 		if r >= 0x80 || r == '\\' {
 			return -1
 		}
 		return r
-	}, norm.NFKD.String(string(unescaped)))
+	}, norm.NFKD.String(string(plain.text)))
 }
 
 var nonLetter = newClass(except(uppers + lowers))

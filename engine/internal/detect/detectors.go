@@ -3,6 +3,7 @@ package detect
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
 var (
@@ -22,7 +23,7 @@ var (
 	}
 	identityNumbers = []pattern{
 		{"ssn_us", []string{except(digits), digits, digits, digits, digits + " -", digits}, socialSecurityNumber},
-		{"credit_card", []string{except(digits), "23456", digits, digits, digits, digits + " -.\xc2\xe2"}, creditCard},
+		{"credit_card", []string{except(digits), "123456789", digits, digits, digits, digits + " -.\xc2\xe2"}, creditCard},
 	}
 	pii = append([]pattern{{"email", literal("@"), email}}, identityNumbers...)
 	all = slices.Concat(secrets, pii)
@@ -47,17 +48,25 @@ func rank(name string) int {
 	return len(all)
 }
 
-// choose returns the patterns of the named detectors and groups, each once.
-func choose(names []string) []pattern {
+// scanners has the few that policies ask for, by a bit for each pattern, since one takes 16 KB.
+var scanners sync.Map
+
+// scannerFor returns the scanner of the named detectors and groups.
+func scannerFor(names []string) *scanner {
 	var chosen []pattern
+	var key uint32
 	for n, p := range all {
 		group := "pii"
 		if n < len(secrets) {
 			group = "secrets"
 		}
 		if slices.Contains(names, p.name) || slices.Contains(names, group) {
-			chosen = append(chosen, p)
+			chosen, key = append(chosen, p), key|1<<n
 		}
 	}
-	return chosen
+	s, ok := scanners.Load(key)
+	if !ok {
+		s, _ = scanners.LoadOrStore(key, newScanner(chosen))
+	}
+	return s.(*scanner)
 }

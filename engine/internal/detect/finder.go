@@ -17,7 +17,7 @@ type Finder struct {
 
 // New returns a Finder for detectors and groups out of Names, and for custom patterns.
 func New(names []string, custom ...*dfa.Matcher) *Finder {
-	return &Finder{newScanner(choose(names)), custom}
+	return &Finder{scannerFor(names), custom}
 }
 
 // Finds reports whether there is a find in any string or key of valid JSON,
@@ -42,8 +42,9 @@ func (f *Finder) findsNothing(json string) bool {
 	if len(json) > short || len(f.custom) > 0 || strings.IndexByte(json, '\\') >= 0 {
 		return false
 	}
-	_, state := f.scanner.advance(json, 0, f.scanner.initial)
-	return state&f.scanner.last == 0
+	s := f.scanner
+	_, low, high := s.advance(json, 0, s.low.initial, s.high.initial)
+	return !s.ended(low, high)
 }
 
 // Redact replaces each find in the string values of valid JSON, and keeps
@@ -73,15 +74,20 @@ const maxNesting = 4
 
 // search holds the buffers of one pass over a document.
 type search struct {
-	spans   []span
-	decoded [maxNesting][]byte
+	spans  []span
+	layers [maxNesting]unescaped
 }
 
 var searches = sync.Pool{New: func() any { return new(search) }}
 
 func newSearch() *search { return searches.Get().(*search) }
 
-func (s *search) release() { searches.Put(s) }
+func (s *search) release() {
+	const maxPooledBytes, maxPooledSpans = 512 << 10, 16 << 10 // a rare huge call must not pin its buffers
+	if cap(s.layers[0].text) <= maxPooledBytes && cap(s.spans) <= maxPooledSpans {
+		searches.Put(s)
+	}
+}
 
 // find returns the finds in the text of a JSON string, in order and apart.
 // They are valid until the next call.
@@ -92,23 +98,16 @@ func (s *search) find(text, key string, finders ...*Finder) []span {
 }
 
 func (s *search) findEscaped(text, key string, finders []*Finder, depth int) {
-	plain, from := text, len(s.spans)
+	plain, from, layer := text, len(s.spans), &s.layers[depth]
 	escaped, nested := strings.IndexByte(text, '\\') >= 0, false
 	if escaped {
-		var buffer []byte
-		buffer, nested = appendUnescaped(s.decoded[depth][:0], text)
-		s.decoded[depth] = buffer
-		plain = unsafe.String(unsafe.SliceData(buffer), len(buffer)) // Only offsets outlive this call.
+		nested = layer.read(text)
+		plain = unsafe.String(unsafe.SliceData(layer.text), len(layer.text)) // Only offsets outlive this call.
 	}
 	for _, f := range finders {
 		s.spans = f.scanner.scan(s.spans, plain, key)
 		for _, custom := range f.custom {
-			if prefix, _ := custom.Regexp().LiteralPrefix(); !strings.Contains(plain, prefix) || !custom.Match(plain) { // Both are much quicker than locating.
-				continue
-			}
-			for _, at := range custom.Regexp().FindAllStringIndex(plain, -1) {
-				s.spans = append(s.spans, span{at[0], at[1], "custom"})
-			}
+			custom.Each(plain, func(start, end int) { s.spans = append(s.spans, span{start, end, "custom"}) })
 		}
 	}
 	if nested && depth+1 < maxNesting && hidesText(plain) {
@@ -117,7 +116,7 @@ func (s *search) findEscaped(text, key string, finders []*Finder, depth int) {
 	if len(s.spans) > from {
 		s.spans = s.spans[:from+len(merge(s.spans[from:]))]
 		if escaped {
-			moveToEscaped(s.spans[from:], text)
+			layer.moveToSource(s.spans[from:])
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -77,22 +78,11 @@ func closingBracket(text string, i int) int {
 	return len(text)
 }
 
-// unescape reads the escape that text begins with. A backslash that begins none stands for itself.
-func unescape(text string) (r rune, size int) {
-	switch c := byteAt(text, 1); c {
-	case '"', '\\', '/':
-		return rune(c), 2
-	case 'n':
-		return '\n', 2
-	case 't':
-		return '\t', 2
-	case 'r':
-		return '\r', 2
-	case 'b':
-		return '\b', 2
-	case 'f':
-		return '\f', 2
-	}
+// shortEscapes has what a backslash and one more byte stand for.
+var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'n': '\n', 't': '\t', 'r': '\r', 'b': '\b', 'f': '\f'}
+
+// longEscape reads the \u escape that text begins with. A backslash that begins none stands for itself.
+func longEscape(text string) (r rune, size int) {
 	r, ok := codeUnit(text)
 	if !ok {
 		return '\\', 1
@@ -115,41 +105,50 @@ func codeUnit(text string) (rune, bool) {
 	return rune(n), err == nil
 }
 
-// appendUnescaped also reports whether the unescaped text has a backslash.
-func appendUnescaped(out []byte, text string) (_ []byte, nested bool) {
-	for {
-		i := strings.IndexByte(text, '\\')
-		if i < 0 {
-			return append(out, text...), nested
+// unescaped is text with one layer of escapes undone. It reuses its memory.
+type unescaped struct {
+	text []byte
+	// ends are where each escape ends, here and in the source.
+	ends []escapeEnd
+}
+
+type escapeEnd struct{ text, source int32 }
+
+// read reports whether the unescaped text has a backslash.
+func (u *unescaped) read(source string) (nested bool) {
+	text, ends := slices.Grow(u.text[:0], len(source)), u.ends[:0]
+	for at := 0; ; {
+		n := strings.IndexByte(source[at:], '\\')
+		if n < 0 {
+			u.text, u.ends = append(text, source[at:]...), ends
+			return nested
 		}
-		r, size := unescape(text[i:])
-		out = utf8.AppendRune(append(out, text[:i]...), r)
-		text, nested = text[i+size:], nested || r == '\\'
+		r, size := rune(shortEscapes[byteAt(source, at+n+1)]), 2
+		if r == 0 {
+			r, size = longEscape(source[at+n:])
+		}
+		text = utf8.AppendRune(append(text, source[at:at+n]...), r)
+		at, nested = at+n+size, nested || r == '\\'
+		ends = append(ends, escapeEnd{int32(len(text)), int32(at)})
+	}
+}
+
+// moveToSource turns ordered offsets in the text into offsets in its source.
+func (u *unescaped) moveToSource(spans []span) {
+	ends, shift := u.ends, 0
+	move := func(offset int) int {
+		for ; len(ends) > 0 && int(ends[0].text) <= offset; ends = ends[1:] {
+			shift = int(ends[0].source - ends[0].text)
+		}
+		return offset + shift
+	}
+	for i := range spans {
+		spans[i].start = move(spans[i].start)
+		spans[i].end = move(spans[i].end)
 	}
 }
 
 // hidesText reports whether text has an escape that can stand inside a find.
 func hidesText(text string) bool {
 	return strings.Contains(text, `\u`) || strings.Contains(text, `\/`)
-}
-
-// moveToEscaped turns ordered offsets in the unescaped text into offsets in text.
-func moveToEscaped(spans []span, text string) {
-	plain, escaped := 0, 0
-	move := func(to int) int {
-		for plain < to {
-			n := strings.IndexByte(text[escaped:min(len(text), escaped+to-plain)], '\\')
-			if n < 0 {
-				escaped, plain = escaped+to-plain, to
-				break
-			}
-			r, size := unescape(text[escaped+n:])
-			escaped, plain = escaped+n+size, plain+n+utf8.RuneLen(r)
-		}
-		return escaped
-	}
-	for i := range spans {
-		spans[i].start = move(spans[i].start)
-		spans[i].end = move(spans[i].end)
-	}
 }

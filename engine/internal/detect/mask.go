@@ -13,21 +13,11 @@ var (
 	masked = &Finder{scanner: newScanner(slices.Concat(secrets, identityNumbers, []pattern{
 		{credential, []string{":="}, assignedCredential},
 		{credential, literal("--"), optionCredential},
+		{credential, []string{"g", "kt", "_"}, toolgateSecret},
 	}))}
-	// own is apart from masked, whose scanner has no places left.
-	own        = &Finder{scanner: newScanner([]pattern{{credential, []string{"t", "g", "kt", "_"}, toolgateSecret}})}
 	plainByte  = newClass(lowers + "_")
 	numberByte = newClass(digits + "+-.eE")
 )
-
-// toolgateSecret finds Toolgate's own keys and approval tokens.
-func toolgateSecret(text string, at int, _ string) (start, end int) {
-	const shortest = len("tgk_") + 40
-	if end = word.end(text, at); end-at < shortest {
-		return miss(end)
-	}
-	return at, end
-}
 
 // Mask returns valid JSON without its secrets, card and social security
 // numbers, the values of keys such as password, and what the finders find.
@@ -35,8 +25,8 @@ func toolgateSecret(text string, at int, _ string) (start, end int) {
 func Mask(json string, limit int, finders ...*Finder) (text string, cut bool) {
 	s := newSearch()
 	defer s.release()
-	var buffer [5]*Finder
-	finders = append(append(buffer[:0], masked, own), finders...)
+	var buffer [4]*Finder
+	finders = append(append(buffer[:0], masked), finders...)
 	out := editor{source: json, expected: min(len(json), limit)}
 
 	var t token

@@ -115,7 +115,8 @@ func standsAlone(text string, start, end int) bool {
 		(byteAt(text, start-1) != '+' || alnum.has(text, start-2))
 }
 
-// creditCard finds a number, whole or in groups, that an issuer could have given out.
+// creditCard finds a number, whole or in groups, that an issuer could have
+// given out, or that is written as only cards are, in four groups of four.
 func creditCard(text string, at int, _ string) (start, end int) {
 	start = at + 1
 	if !digit.has(text, start+7) && !digit.has(text, start+8) || byteAt(text, start+7) == '-' && digit.has(text, start+6) {
@@ -123,14 +124,15 @@ func creditCard(text string, at int, _ string) (start, end int) {
 	}
 	var buffer [19]byte
 	number := buffer[:0]
-	for i := start; ; {
+	for i, inFours := start, true; ; {
 		groupEnd := digit.end(text, i)
 		size := groupEnd - i
 		if size == 0 || len(number)+size > len(buffer) || len(number) > 0 && size > 6 {
 			break
 		}
 		number = append(number, text[i:groupEnd]...)
-		if len(number) >= 13 && isIssued(number) && passesLuhn(number) && standsAlone(text, start, groupEnd) {
+		inFours = inFours && size == 4
+		if len(number) >= 13 && (isIssued(number) || inFours && len(number) == 16 && !isYear(number)) && passesLuhn(number) && standsAlone(text, start, groupEnd) {
 			return start, groupEnd
 		}
 		if size < 4 || size > 6 {
@@ -140,6 +142,9 @@ func creditCard(text string, at int, _ string) (start, end int) {
 	}
 	return miss(at)
 }
+
+// isYear tells a row of years from a card by its first group.
+func isYear(number []byte) bool { return string(number[:2]) == "19" || string(number[:2]) == "20" }
 
 func separatorSize(text string) int {
 	for _, separator := range []string{" - ", "  ", " ", "-", ".", "\u00a0", "\u2009", "\u202f", "\u2011", "\u2013"} {
@@ -166,7 +171,7 @@ func isIssued(number []byte) bool {
 	case prefix/100 == 35, prefix == 6011, prefix/100 == 62, prefix/100 == 65: // JCB, Discover, UnionPay
 		return size == 16 || size == 19
 	default: // Mastercard, Maestro, Mir, RuPay
-		return size == 16 && (prefix >= 5000 || prefix >= 2200 && prefix <= 2720)
+		return size == 16 && (prefix >= 5000 && prefix < 7000 || prefix >= 2200 && prefix <= 2720)
 	}
 }
 

@@ -4,6 +4,7 @@ import "strings"
 
 var (
 	word        = newClass(alnums + "_")
+	hexDigit    = newClass(digits + "abcdefABCDEF")
 	slackBody   = newClass(alnums + "-")
 	bearerBody  = newClass(alnums + "-._~+/=|:%")
 	pemLabel    = newClass(uppers + digits + " ")
@@ -111,6 +112,16 @@ func githubFineGrainedToken(text string, at int, _ string) (start, end int) {
 		return miss(end)
 	}
 	return start, end
+}
+
+// toolgateSecret finds our own keys (tgk_) and approval tokens (tgt_), whole or cut short.
+func toolgateSecret(text string, at int, _ string) (start, end int) {
+	const shortest = 32
+	body := at + len("gk_")
+	if end = hexDigit.end(text, body); byteAt(text, at-1) != 't' || end-body < shortest {
+		return miss(at)
+	}
+	return at - 1, end
 }
 
 func slackToken(text string, at int, _ string) (start, end int) {

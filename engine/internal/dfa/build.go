@@ -42,14 +42,16 @@ func build(pattern string) *table {
 	if err != nil {
 		return nil
 	}
-	start := state{previous: noRune}
 	b := builder{
 		program:    program,
 		anchored:   program.StartCond()&syntax.EmptyBeginText != 0,
 		contextual: slices.ContainsFunc(program.Inst, func(i syntax.Inst) bool { return i.Op == syntax.InstEmptyWidth }),
-		states:     []state{start},
-		rows:       map[state]int{start: 0},
+		rows:       map[state]int{},
 		visited:    make([]int, len(program.Inst)),
+	}
+	for row, previous := range idleAfter {
+		b.states = append(b.states, state{previous: previous})
+		b.rows[b.states[row]] = row
 	}
 	samples := append(b.partition(), noRune)
 	b.width = len(samples)

@@ -6,6 +6,7 @@ package dfa
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"unicode/utf8"
 )
@@ -13,9 +14,12 @@ import (
 // Matcher is a compiled RE2 pattern. It is safe for concurrent use.
 type Matcher struct {
 	re *regexp.Regexp
+	// prefix begins every match. Searching for it is quicker than the table, and spares building one.
+	prefix string
 	// table is built on first use, so that loading a policy stays quick. It is
 	// nil for a pattern that needs too many states.
-	table func() *table
+	table   func() *table
+	locator func() *locator
 }
 
 // Compile parses a pattern as regexp.Compile does.
@@ -24,14 +28,19 @@ func Compile(pattern string) (*Matcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Matcher{re, sync.OnceValue(func() *table { return build(pattern) })}, nil
+	m := &Matcher{re: re, table: sync.OnceValue(func() *table { return build(pattern) })}
+	m.locator = sync.OnceValue(func() *locator { return newLocator(pattern, m.table()) })
+	if !strings.HasPrefix(pattern, "^") { // An anchored one fails sooner than a search.
+		m.prefix, _ = re.LiteralPrefix()
+	}
+	return m, nil
 }
-
-// Regexp returns the pattern in the form that can locate matches.
-func (m *Matcher) Regexp() *regexp.Regexp { return m.re }
 
 // Match reports whether the pattern matches anywhere in text.
 func (m *Matcher) Match(text string) bool {
+	if m.prefix != "" && !strings.Contains(text, m.prefix) {
+		return false
+	}
 	if t := m.table(); t != nil {
 		return t.match(text)
 	}
@@ -43,6 +52,9 @@ const (
 	failed  = 0xFFFE
 	matched = 0xFFFF
 )
+
+// idleAfter has the character last read for each of the table's first rows, in which no match is under way.
+var idleAfter = [...]rune{noRune, '\n', 'a', ' '}
 
 // table is the automaton. Characters that the pattern cannot tell apart share a
 // column; the last column is the end of the text.

@@ -2,6 +2,7 @@ package dfa
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -10,6 +11,15 @@ func agree(t *testing.T, m *Matcher, text string) {
 	t.Helper()
 	if got, want := m.Match(text), m.re.MatchString(text); got != want {
 		t.Fatalf("%q on %q: got %v, want %v", m.re, text, got, want)
+	}
+	if m.MatchesEmpty() {
+		return
+	}
+	want := m.re.FindAllStringIndex(text, -1)
+	var got [][]int
+	m.Each(text, func(start, end int) { got = append(got, []int{start, end}) })
+	if !slices.EqualFunc(got, want, slices.Equal) {
+		t.Fatalf("%q on %q: found %v, want %v", m.re, text, got, want)
 	}
 }
 
@@ -33,7 +43,7 @@ func TestAgreesWithRegexp(t *testing.T) {
 			tabled++
 		}
 		for range 40 {
-			agree(t, m, spell(6, "a", "a", "b", "k", "K", "\u212a", "ſ", "s", "é", "É", "λ", " ", "\n", "_", "\xff", "\U0010FFFF"))
+			agree(t, m, spell(12, "a", "a", "b", "k", "K", "\u212a", "ſ", "s", "é", "É", "λ", " ", "\n", "_", "\xff", "\U0010FFFF"))
 		}
 	}
 	if tabled < 2000 {
