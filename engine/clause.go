@@ -26,8 +26,8 @@ type clause struct {
 	negated  bool
 	all      bool // every selected value must pass, not just one
 	required bool
-	seesNull bool // null is a value here, not an absence
-	stops    bool // the clause's rule stops calls
+	seesNull bool    // null is a value here, not an absence
+	verdict  Verdict // of the clause's rule
 	// subject, op and value are as written, for explanations.
 	subject, op, value string
 }
@@ -54,7 +54,7 @@ func (t *tally) add(result bool) { t.record(result != t.clause.negated) }
 
 // countAgainst records a value that fires a rule which stops calls, and never
 // satisfies one that passes them, with or without `not`.
-func (t *tally) countAgainst() { t.record(t.clause.stops) }
+func (t *tally) countAgainst() { t.record(!t.clause.verdict.Passes()) }
 
 func (t *tally) record(passed bool) {
 	t.passed, t.failed = t.passed || passed, t.failed || !passed
@@ -62,6 +62,16 @@ func (t *tally) record(passed bool) {
 
 // undecidable records a value that cannot be judged. The cause must not quote it.
 func (t *tally) undecidable(cause string) { t.doubt = cmp.Or(t.doubt, cause) }
+
+// dispute records a result that some tools would not share. It stands where it
+// blocks the call as it is, and is undecidable where it would help the call.
+func (t *tally) dispute(result bool, cause string) {
+	if result != t.clause.negated && t.clause.verdict <= PendingApproval {
+		t.record(true)
+	} else {
+		t.undecidable(cause)
+	}
+}
 
 // wrongType records a value whose type does not fit the operator.
 func (t *tally) wrongType(v jsondoc.Value, wanted string) {
@@ -118,8 +128,8 @@ func (c *clause) String() string {
 	return strings.TrimSpace(c.subject + " " + op + " " + c.value)
 }
 
-func (l *loader) clause(n *node, stops bool) clause {
-	c := clause{stops: stops, all: !stops}
+func (l *loader) clause(n *node, verdict Verdict) clause {
+	c := clause{verdict: verdict, all: verdict.Passes()}
 	if !l.object(n, &clauseShape) {
 		return c
 	}
@@ -130,7 +140,7 @@ func (l *loader) clause(n *node, stops bool) clause {
 	if i := l.choice(n.field("match"), `"match"`, matchNames); i >= 0 {
 		c.all = matchNames[i] == "all"
 	}
-	if stops && c.path != nil && c.path.Filtered() {
+	if !verdict.Passes() && c.path != nil && c.path.Filtered() {
 		l.findings = append(l.findings, l.problem(n.field("path").position, "filter_in_stopping_rule",
 			`this rule stops calls but leans on a filter, whose comparisons know no doubt: "5" for 5, or a key in another letter case, slips past it`,
 			"test the values with clauses, or allow what is safe and deny the rest"))

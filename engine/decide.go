@@ -4,10 +4,6 @@ package engine
 func (p *Policy) Decide(call Call) Decision {
 	ev := acquireEvaluation()
 	defer ev.release()
-	return p.decide(ev, call)
-}
-
-func (p *Policy) decide(ev *evaluation, call Call) Decision {
 	if bad := ev.admit(call); bad != nil {
 		return p.Shadow(Refusal(bad.code, bad.reason))
 	}

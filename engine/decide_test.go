@@ -142,3 +142,13 @@ func TestArgumentsDigestIsByValue(t *testing.T) {
 		t.Errorf("the encoding changed: %x", digest[:8])
 	}
 }
+
+func TestRuleThatMayMatchStillGivesItsMessage(t *testing.T) {
+	for _, verdict := range []string{"deny", "pending_approval"} {
+		p := load(t, `{verdict: `+verdict+`, message: Ask finance., args_match: {clauses: [{path: $.n, op: gt, value: 1}]}}`)
+		d := p.Decide(engine.Call{Tool: "t", Arguments: `{"n":"1,000"}`})
+		if d.ReasonCode != engine.CodeUndecidableArgument || !strings.HasSuffix(d.Message, "Ask finance.") {
+			t.Errorf("%s: %s: %s", verdict, d.ReasonCode, d.Message)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/toolgate/toolgate/engine/internal/host"
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
 	"github.com/toolgate/toolgate/engine/internal/selector"
 	"github.com/toolgate/toolgate/internal/fold"
@@ -26,6 +27,9 @@ type evaluation struct {
 	// selection is the result of lastPath, which neighbouring clauses tend to share.
 	selection selector.Selection
 	lastPath  *selector.Path
+	// host is the reading of lastHost, likewise.
+	host     host.Reading
+	lastHost jsondoc.Value
 }
 
 var evaluations = sync.Pool{New: func() any { return new(evaluation) }}
@@ -34,9 +38,20 @@ func acquireEvaluation() *evaluation { return evaluations.Get().(*evaluation) }
 
 func (ev *evaluation) release() {
 	ev.scripts.release()
+	ev.forgetArguments()
 	const maxPooledBytes = 512 << 10 // a rare huge call must not pin its buffers
 	if ev.size <= maxPooledBytes {
 		evaluations.Put(ev)
+	}
+}
+
+// forgetArguments drops all that was worked out from the arguments, and the caller's text with it.
+func (ev *evaluation) forgetArguments() {
+	ev.arguments.Forget()
+	ev.selection.Forget()
+	ev.lastPath = nil
+	if ev.lastHost != (jsondoc.Value{}) {
+		ev.lastHost, ev.host = jsondoc.Value{}, host.Reading{}
 	}
 }
 
@@ -54,6 +69,7 @@ func (ev *evaluation) admit(call Call) *fault {
 	return ev.readArguments(call.Arguments)
 }
 
+// readArguments may be given only one text between acquire and release.
 func (ev *evaluation) readArguments(text string) *fault {
 	if len(text) > MaxArgumentsBytes {
 		return &fault{CodeTooLarge, "the arguments are over 4 MiB"}
@@ -63,7 +79,7 @@ func (ev *evaluation) readArguments(text string) *fault {
 			text = "{}"
 		}
 	}
-	ev.size, ev.lastPath = len(text), nil
+	ev.size = len(text)
 	err := ev.arguments.Read(text, MaxArgumentsDepth)
 	switch {
 	case err == nil && ev.arguments.Root().Kind() == jsondoc.Object:

@@ -33,9 +33,9 @@ type ClauseStep struct {
 // Explain decides a call and gives each rule's part, in the order of
 // evaluation. A call that is refused before any rule is read has no steps.
 func (p *Policy) Explain(call Call) (Decision, []Step) {
+	decision := p.Decide(call)
 	ev := acquireEvaluation()
 	defer ev.release()
-	decision := p.decide(ev, call)
 	if ev.admit(call) != nil {
 		return decision, nil
 	}

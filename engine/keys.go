@@ -9,8 +9,8 @@ import (
 	"github.com/toolgate/toolgate/internal/fold"
 )
 
-// keySearch is a clause's "keys". It hands its operator the strings that
-// certain keys hold, alone or in lists, at any depth and in any letter case.
+// keySearch is a clause's "keys". It hands its operator all that lies under
+// certain keys, at any depth and in any letter case.
 // Unlike a path, it suits tools whose arguments the author has never seen:
 // there a key of that name may well hold something else.
 type keySearch struct {
@@ -26,8 +26,8 @@ func (l *loader) searchKeys(n *node, c *clause) {
 	if field == nil {
 		return
 	}
-	if c.operator == (exists{}) || c.required {
-		l.fail(field.position, "invalid_value", `"keys" does not go with exists or "required"`, "name the key in the path")
+	if !slices.Contains([]string{"cidr_match", "host_match", "regex", ""}, c.op) || c.required {
+		l.fail(field.position, "invalid_value", `"keys" goes only with cidr_match, host_match and regex, and not with "required"`, "name the key in the path")
 	}
 	search := &keySearch{operator: c.operator}
 	for _, key := range l.texts(field, `"keys"`) {
@@ -47,17 +47,15 @@ func (s *keySearch) test(ev *evaluation, v jsondoc.Value, t *tally) {
 	}
 }
 
-// walk visits v, which one of the keys holds if wanted is set.
+// walk visits v, which lies under one of the keys if wanted is set.
 func (s *keySearch) walk(ev *evaluation, v jsondoc.Value, wanted bool, t *tally) {
+	const shortestAddress = len("16777216") // 1.0.0.0 as a number; smaller ones are ids and ports
 	kind := v.Kind()
-	if kind == jsondoc.String && wanted {
+	if wanted && (kind == jsondoc.String || kind == jsondoc.Number && (len(v.Raw()) >= shortestAddress || strings.ContainsAny(v.Raw(), ".eE"))) {
 		s.operator.test(ev, v, t)
 	}
 	for child := range v.Children() {
-		if kind == jsondoc.Object {
-			wanted = s.has(child.Key())
-		}
-		if s.walk(ev, child, wanted, t); t.settled() {
+		if s.walk(ev, child, wanted || kind == jsondoc.Object && s.has(child.Key()), t); t.settled() {
 			return
 		}
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
 	"github.com/toolgate/toolgate/engine/internal/number"
@@ -17,6 +18,7 @@ type valueSet struct {
 	texts    []string
 	numbers  []number.Number
 	booleans []string
+	longest  int // of texts
 }
 
 func compileEq(l *loader, value operand) operator {
@@ -38,7 +40,7 @@ func (l *loader) valueSet(members []*node, value operand, fix string) *valueSet 
 			if s.ignoreCase {
 				text = string(fold.Append(nil, text))
 			}
-			s.texts = append(s.texts, text)
+			s.texts, s.longest = append(s.texts, text), max(s.longest, len(text))
 		case jsondoc.Number:
 			s.numbers = append(s.numbers, l.number(member, value.what))
 		case jsondoc.Bool:
@@ -62,7 +64,7 @@ func (s *valueSet) test(ev *evaluation, v jsondoc.Value, t *tally) {
 	case !fits:
 	case kind == jsondoc.String:
 		text := v.Text()
-		if s.ignoreCase {
+		if s.ignoreCase && len(text) <= utf8.UTFMax*s.longest { // A longer one cannot fold to a member.
 			text = ev.folded(text)
 		}
 		_, equal = slices.BinarySearch(s.texts, text)

@@ -88,9 +88,12 @@ func (why doubt) decision() Decision {
 		Reason:      r.name() + " may match, since " + path + " is undecidable: " + why.cause,
 		RiskFactors: append(slices.Clip(r.riskFactors), CodeUndecidableArgument, "argument:"+path),
 	}
-	advice := ""
+	advice := r.message
 	if r.Verdict == Deny {
 		advice = "If the call is within policy, send that argument plainly, in the form that the tool documents."
+		if r.message != "" {
+			advice += " Of calls that it does match, the rule says: " + r.message
+		}
 	}
 	d.Message = toolError(r.Verdict, d.Reason, advice)
 	return d

@@ -102,7 +102,7 @@ func (l *loader) rule(n *node) *rule {
 
 	if match := n.field("args_match"); l.object(match, &argsMatchShape) {
 		for _, item := range l.list(match.field("clauses"), `"clauses"`) {
-			r.clauses = append(r.clauses, l.clause(item, r.stops()))
+			r.clauses = append(r.clauses, l.clause(item, r.Verdict))
 		}
 		if r.skips[Response] && len(r.clauses) > 0 {
 			l.findings = append(l.findings, l.problem(match.position, "inbound_clauses",

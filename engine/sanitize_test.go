@@ -76,6 +76,7 @@ func TestOperatorMistakesGetTheFix(t *testing.T) {
 		clause(`op: host_match, value: "https://a.example/"`): `write only "a.example"`,
 		clause(`op: path_under, value: ~/.ssh`):               "in full",
 		clause(`op: detect, value: [emial]`):                  "email",
+		clause(`op: gt, value: 1, keys: [amount]`):            "name the key in the path",
 		clause(`op: exists, keys: [url]`):                     "name the key in the path",
 		`{verdict: sanitize}`:                                 "what to redact",
 		`{verdict: sanitize, sanitize: {presets: []}}`:        "nothing to redact",

@@ -81,11 +81,13 @@ tests:
   - {name: at depth, tool_name: batch, arguments: {jobs: [{hook: {uri: "https://192.168.0.1"}}]}, expect: deny}
   - {name: in a list, tool_name: crawl, arguments: {url: ["https://example.com", 1, ["http://172.16.0.1"]]}, expect: deny}
   - {name: inside an endpoint, tool_name: api.call, arguments: {endpoint: {url: "http://127.0.0.1"}}, expect: deny}
+  - {name: in parts, tool_name: api.call, arguments: {endpoint: {host: 10.0.0.1, port: 80}}, expect: deny}
+  - {name: as a number, tool_name: http.fetch, arguments: {url: 2130706433}, expect: deny, expect_reason_code: undecidable_argument}
   - {name: in another case, tool_name: http.fetch, arguments: {url: "https://example.com", URL: "http://127.0.0.1"}, expect: deny}
   - {name: with an escaped key, tool_name: http.fetch, arguments_json: '{"\u0075rl" : "http://127.0.0.1"}', expect: deny}
   - {tool_name: http.fetch, arguments: {URL: "https://example.com/?next=http://10.0.0.1"}, expect: audit}
   - {tool_name: http.fetch, arguments: {url: ["https://example.com", "https://172.32.0.1"]}, expect: audit}
-  - {tool_name: api.call, arguments: {endpoint: {version: "1.0", port: 443}, uri: 7, url: null}, expect: audit}
+  - {tool_name: api.call, arguments: {endpoint: {host: example.com, port: 443, tls: true}, uri: 7, url: null}, expect: audit}
   - {tool_name: api.call, arguments: {endpoint: [/v1/users, metadata, GET /v2/items, the users endpoint, ""]}, expect: audit}
   - {tool_name: read_resource, arguments: {uri: ["file:///tmp/a", "note://42", "urn:isbn:0451450523", "s3://bucket/key"]}, expect: audit}
   - {tool_name: chat.post, arguments: {text: "it runs on http://localhost:3000"}, expect: audit}

@@ -46,6 +46,9 @@ func Confusable(a, b string) bool {
 	return len(a) == len(b)
 }
 
+// Key returns a text that is the same for keys that are Confusable, and only for those.
+func Key(text string) string { return string(Append(nil, regular.Replace(text))) }
+
 func confusableUnicode(a, b string) bool {
 	if strings.ContainsAny(a, irregular) || strings.ContainsAny(b, irregular) {
 		a, b = regular.Replace(a), regular.Replace(b)

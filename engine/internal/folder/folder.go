@@ -2,6 +2,7 @@
 package folder
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"path"
@@ -15,11 +16,15 @@ import (
 const (
 	expands   = "it is a path that begins with ~ or a variable, which the tool may expand"
 	control   = "it is a path with a control character"
+	tooLong   = "it is a path of over 32 KiB"
 	notLocal  = "it is a URL or a network path, not a local path"
 	ambiguous = "it is a path that two tools could read differently"
-	escapes   = "it is a relative path that leaves the working folder"
+	escapes   = "it is a relative path that leaves the working folder, and may come back in"
 	otherCase = "it is a path that differs from a listed folder only in letter case or Unicode form"
 )
+
+// maxPathBytes is about the most that any system takes.
+const maxPathBytes = 32 << 10
 
 type kind uint8
 
@@ -32,7 +37,7 @@ const (
 var noneOfKind = [...]string{
 	absolute: "it is an absolute path, and the rule lists no absolute folder",
 	relative: "it is a relative path, and the rule lists no relative folder",
-	drive:    "is a Windows path, and the rule lists no folder on a drive",
+	drive:    "it is a Windows path, and the rule lists no folder on a drive",
 }
 
 // Set is the folders that a rule lists. The zero value is empty.
@@ -59,15 +64,19 @@ func (s *Set) Add(text string) error {
 }
 
 // Match reports whether a path or file: URL is one of the folders or lies below
-// one. With a doubt, the answer means nothing.
-func (s *Set) Match(text string) (found bool, doubt string) {
+// one. With a doubt, the answer means nothing. With a dispute, a tool or file
+// system that reads the path otherwise would give the other answer.
+func (s *Set) Match(text string) (found bool, doubt, dispute string) {
+	if len(text) > maxPathBytes {
+		return false, tooLong, ""
+	}
 	var buffer [4]string
 	readings := append(buffer[:0], text)
 	trimmed := strings.TrimSpace(text)
 	switch {
 	case len(trimmed) >= len("file:") && strings.EqualFold(trimmed[:len("file:")], "file:"):
 		if readings, doubt = readFileURL(trimmed[len("file:"):]); doubt != "" {
-			return false, doubt
+			return false, doubt, ""
 		}
 	case trimmed != text:
 		readings = append(readings, trimmed)
@@ -83,13 +92,13 @@ func (s *Set) Match(text string) (found bool, doubt string) {
 			readings = append(readings, strings.ReplaceAll(reading, `\`, "/"))
 		}
 	}
-	found, doubt = s.has(readings[0])
+	found, doubt, dispute = s.has(readings[0])
 	for _, reading := range readings[1:] {
-		if other, otherDoubt := s.has(reading); doubt == "" && (other != found || otherDoubt != "") {
-			doubt = ambiguous
+		if other, otherDoubt, otherDispute := s.has(reading); other != found || otherDoubt != "" || otherDispute != "" {
+			dispute = cmp.Or(dispute, ambiguous)
 		}
 	}
-	return found, doubt
+	return found, doubt, dispute
 }
 
 // readFileURL returns the paths that tools take from what follows "file:".
@@ -122,29 +131,44 @@ func readFileURL(rest string) (readings []string, doubt string) {
 	return readings, ""
 }
 
-func (s *Set) has(text string) (bool, string) {
+func (s *Set) has(text string) (found bool, doubt, dispute string) {
 	k, name, doubt := clean(text)
 	if doubt != "" {
-		return false, doubt
+		return false, doubt, ""
 	}
 	if len(s.folders[k]) == 0 {
-		return false, noneOfKind[k]
+		return false, noneOfKind[k], ""
 	}
 	for _, folder := range s.folders[k] {
 		if isUnder(name, folder) {
-			return true, ""
+			return true, "", ""
 		}
 	}
-	if climbs(name) {
-		return false, escapes // It may come back in, under a name that is not known here.
-	}
-	folded := fold(name)
+	name = fold(name)
 	for _, folder := range s.folders[k] {
-		if isUnder(folded, fold(folder)) {
-			return false, otherCase
+		if folder = fold(folder); isUnder(name, folder) {
+			return false, "", otherCase
+		} else if climbs(name) && mayReturn(name, folder) {
+			return false, "", escapes
 		}
 	}
-	return false, ""
+	return false, "", ""
+}
+
+// mayReturn reports whether a path that climbs out lies in the folder for some
+// working folder: ../app/src is src, from app.
+func mayReturn(name, folder string) bool {
+	levels := 0
+	for ; climbs(name); levels++ {
+		_, name, _ = strings.Cut(name, "/")
+	}
+	for ; levels >= 0; levels-- {
+		if climbs(folder) || isUnder(name, folder) {
+			return true
+		}
+		_, name, _ = strings.Cut(name, "/")
+	}
+	return false
 }
 
 // clean returns the shortest form of a path, which on a drive is in lower case.

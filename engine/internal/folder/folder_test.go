@@ -20,10 +20,10 @@ func TestMatch(t *testing.T) {
 				"file:///srv/app/%00", "file:///srv/app/%zz", "file:///srv/app/a#/../../k", "file:///srv/app/a%2Fb/../../k", "file:///srv/app/%252e%252e/k", "file:///srv/app/..%5Ck",
 			},
 		},
-		{folders: []string{"/"}, in: []string{"/", "/a", "/..", "file:///"}, doubtful: []string{"a", "."}},
+		{folders: []string{"/"}, in: []string{"/", "/a", "/..", "file:///"}, doubtful: []string{"a", ".", strings.Repeat("/a", maxPathBytes)}},
 		{
-			folders: []string{"./src"}, in: []string{"src", "./src/a", "x/../src/a"}, out: []string{"", ".", "srcs/a", "src/../k", "..a"},
-			doubtful: []string{"/src", "..", "src/../../k", "../app/src/a", `src\a`},
+			folders: []string{"./src"}, in: []string{"src", "./src/a", "x/../src/a"}, out: []string{"", ".", "srcs/a", "src/../k", "..a", "..", "src/../../k", "../a/b/src"},
+			doubtful: []string{"/src", "../src", "../../a/b/SRC", "../app/src/a", `src\a`},
 		},
 		{folders: []string{"."}, in: []string{".", "a", "a/..", "..a", "./~", "notes: a.txt"}, doubtful: []string{"../a", "a/../..", "/a", "~/a", `..\a`, "C:a", `%TEMP%\a`, "s3://b/k"}},
 		{folders: []string{".."}, in: []string{"a", "..", "../a"}, doubtful: []string{"../..", "../../a"}},
@@ -41,13 +41,13 @@ func TestMatch(t *testing.T) {
 		}
 		for want, texts := range map[bool][]string{true: c.in, false: c.out} {
 			for _, text := range texts {
-				if got, doubt := s.Match(text); got != want || doubt != "" {
-					t.Errorf("%q under %q = %v, %q; want %v", text, c.folders, got, doubt, want)
+				if got, doubt, dispute := s.Match(text); got != want || doubt+dispute != "" {
+					t.Errorf("%q under %q = %v, %q; want %v", text, c.folders, got, doubt+dispute, want)
 				}
 			}
 		}
 		for _, text := range c.doubtful {
-			if got, doubt := s.Match(text); doubt == "" {
+			if got, doubt, dispute := s.Match(text); doubt+dispute == "" {
 				t.Errorf("%q under %q = %v; want a doubt", text, c.folders, got)
 			}
 		}

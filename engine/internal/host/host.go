@@ -42,10 +42,10 @@ var (
 	carriers = []netip.Prefix{
 		netip.MustParsePrefix("64:ff9b::/32"),    // NAT64
 		netip.MustParsePrefix("2002::/16"),       // 6to4
-		netip.MustParsePrefix("2001::/32"),       // Teredo
-		netip.MustParsePrefix("::/96"),           // IPv4-compatible
 		netip.MustParsePrefix("::ffff:0:0:0/96"), // IPv4-translated
 	}
+	teredo     = netip.MustParsePrefix("2001::/32")
+	compatible = netip.MustParsePrefix("::/96")
 )
 
 // parseName reads a name or an IPv4 address that has no port.
@@ -88,11 +88,20 @@ func parseIPv6(text string) (Host, string) {
 		return Host{}, malformed
 	}
 	addr = addr.Unmap()
-	carried := slices.ContainsFunc(carriers, func(p netip.Prefix) bool { return p.Contains(addr) })
-	if carried && !addr.IsLoopback() && !addr.IsUnspecified() {
+	if slices.ContainsFunc(carriers, func(p netip.Prefix) bool { return p.Contains(addr) }) {
 		return Host{}, embeddedIPv4
 	}
 	return Host{Addr: addr}, ""
+}
+
+// tunnelled returns the IPv4 address in a Teredo or IPv4-compatible one, which old systems still reach.
+func tunnelled(addr netip.Addr) (inner netip.Addr, ok bool) {
+	bytes := addr.As16()
+	last := [4]byte(bytes[12:])
+	if teredo.Contains(addr) {
+		return netip.AddrFrom4([4]byte{^last[0], ^last[1], ^last[2], ^last[3]}), true
+	}
+	return netip.AddrFrom4(last), compatible.Contains(addr) && !addr.IsLoopback() && !addr.IsUnspecified()
 }
 
 // parseHostPort reads a host with an optional port.

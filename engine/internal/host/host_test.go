@@ -34,12 +34,12 @@ var readings = map[string][]string{
 	none: {
 		"", " ", "/v1/users", "./a.example", "../x", "?q=1", "#top", "~/x", "plain words here", "Hello, world!", "GET /v1/users", "version 2.0 of it",
 		"file:///etc/passwd", "file://a.example/x", "data:text/html,<a href=http://127.0.0.1>", "about:blank", "urn:isbn:0451450523", "tel:+15551234567",
-		"arn:aws:s3:::bucket/key", `C:\Users\ana`, "C:/Users/ana", "sqlite:///:memory:", "note://42", "42", "2024/01/report.pdf", "12:30", "{{base}}/users",
+		"arn:aws:s3:::bucket/key", `C:\Users\ana`, "C:/Users/ana", "sqlite:///:memory:", "note://42", "2024/01/report.pdf", "{{base}}/users",
 		"meet @ noon", "line one\nline two", "0 results", "mailto:",
 	},
 	doubt: {
 		"http://2130706433/", "2130706433", "0", "http://0/", "http://0x7f.1", "0x7F000001:80", "http://0177.0.0.1", "127.1", "http://127.0.0.01", "http://1.2.3.4.5",
-		"http://3.321.3232.2", "http://１２７.１", "redis://2130706433", "http://[64:ff9b::7f00:1]", "2002:7f00:1::", "http://[::127.0.0.1]", "http://[2001:0:1::1]",
+		"http://3.321.3232.2", "http://１２７.１", "redis://2130706433", "http://[64:ff9b::7f00:1]", "2002:7f00:1::", "42", "42:80",
 		`http://a.example\@b.example`, `http://a.example\x`, `a.example\@b.example`, `\\a.example\x`, `/\a.example`, `http:\\a.example`, "http://a@b@c.example",
 		"http://a.example @b.example", "http://a.example b", "http:a.example", "http:/a.example", "https:", "http:///a.example", "///a.example", "http://",
 		"http://127.0.\t0.1", "http://127.0.0.1\nx", "/\t/127.1", "ht\ttp:127.1", "http://a.example\x00.b.example", "http://a.example:80:80", "http://a.example:x",
@@ -106,7 +106,8 @@ func TestMatch(t *testing.T) {
 		},
 	} {
 		for _, text := range texts {
-			found, why := s.Match(text)
+			found, why, dispute := s.Match(new(Read(text)))
+			why += dispute
 			if got := map[bool]string{true: "true", false: "false"}[found]; why == "" && got != want || why != "" && want != doubt {
 				t.Errorf("Match(%q) = %v, %q, want %s", text, found, why, want)
 			}

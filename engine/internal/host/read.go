@@ -95,7 +95,7 @@ func readBare(text string) Reading {
 	name, port, _ := strings.Cut(hostPort, ":")
 	var r Reading
 	switch {
-	case authority == "" || isSmallNumber(name) && isDigits(port):
+	case authority == "" || isSmallNumber(authority) && strings.HasPrefix(path, "/"): // A path, as in 2024/report.
 	case strings.ContainsFunc(user, splitsWords) || strings.ContainsAny(user, `\[]`):
 		return readWords(text)
 	case strings.HasSuffix(authority, ":") && strings.HasPrefix(path, "//"):

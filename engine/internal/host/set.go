@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -73,19 +74,24 @@ func hostAdvice(text string) string {
 	return "write one name such as example.com, or one address such as 192.0.2.1"
 }
 
-// Match reports whether the host of text is in the set. With a doubt, the answer means nothing.
-func (s *Set) Match(text string) (found bool, doubt string) {
-	r := Read(text)
+// Match reports whether the host is in the set. With a doubt, the answer means
+// nothing. With a dispute, a tool that reads the text otherwise would give the other answer.
+func (s *Set) Match(r *Reading) (found bool, doubt, dispute string) {
 	if r.Doubt != "" {
-		return false, r.Doubt
+		return false, r.Doubt, ""
 	}
 	found = s.has(r.Host)
-	for _, other := range r.Others {
-		if s.has(other) != found {
-			return false, ambiguous
-		}
+	differs := func(h Host) bool {
+		inner, ok := tunnelled(h.Addr)
+		return s.has(h) != found || ok && s.has(Host{Addr: inner}) != found
 	}
-	return found, ""
+	if r.Host.Addr.Is6() && differs(r.Host) {
+		return found, "", embeddedIPv4
+	}
+	if slices.ContainsFunc(r.Others, differs) {
+		return found, "", ambiguous
+	}
+	return found, "", ""
 }
 
 func (s *Set) has(h Host) bool {

@@ -67,6 +67,9 @@ func (d *Document) Read(text string, maxDepth int) error {
 	return nil
 }
 
+// Forget lets go of the text, so that a pooled Document does not keep it alive.
+func (d *Document) Forget() { d.text = "" }
+
 // Whitespace is the characters that JSON allows between tokens.
 const Whitespace = " \t\r\n"
 

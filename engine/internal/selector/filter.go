@@ -16,13 +16,16 @@ import (
 )
 
 // searchesRoot finds, in a filter as the library prints it, a query from the
-// root that is more than a chain of names and indexes.
+// root that is more than a chain of names and indexes, or that a function reads whole.
 var searchesRoot = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\$(\[("(\\.|[^"\\])*"|-?\d+)\])*(\.\.|\[([*?:]|("(\\.|[^"\\])*"|-?\d+)[,:]))`)
+	return regexp.MustCompile(`\$(\[("(\\.|[^"\\])*"|-?\d+)\])*(\.\.|\[([*?:]|("(\\.|[^"\\])*"|-?\d+)[,:]))|(length|match|search)\(\$`)
 })
 
 func (s *Selection) passes(filter *spec.FilterSelector, v jsondoc.Value) bool {
-	cost := len(v.Raw())
+	cost := 1 + len(v.Raw())/16 // Comparing it whole is quick.
+	if s.path.descends {
+		cost = len(v.Raw())
+	}
 	if s.path.rescans {
 		cost += len(s.root.Raw())
 	}

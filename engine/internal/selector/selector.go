@@ -4,10 +4,11 @@
 package selector
 
 import (
+	"strings"
+
 	"github.com/theory/jsonpath/spec"
 
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
-	"github.com/toolgate/toolgate/internal/fold"
 )
 
 // Why a part of a selection is in doubt.
@@ -23,8 +24,9 @@ type Path struct {
 	segments []*spec.Segment
 	singular bool
 	filtered bool
-	// rescans is set when a filter may search the whole document for each value that it tests.
-	rescans bool
+	// A filter may search all of each value that it tests if descends is set,
+	// and the whole document each time if rescans is.
+	descends, rescans bool
 }
 
 // Compile parses a query.
@@ -38,6 +40,7 @@ func Compile(text string) (*Path, error) {
 		for _, sel := range segment.Selectors() {
 			if filter, ok := sel.(*spec.FilterSelector); ok {
 				p.filtered = true
+				p.descends = p.descends || strings.Contains(filter.String(), "..")
 				p.rescans = p.rescans || searchesRoot().MatchString(filter.String())
 			}
 		}
@@ -66,7 +69,11 @@ type Selection struct {
 	steps int             // how many more values may be visited
 	items []jsondoc.Value // a stack of the lists being sliced
 	trees trees
+	wide  map[jsondoc.Value]*wideObject
 }
+
+// Forget drops what was learnt of a document. It must be called before another is read.
+func (s *Selection) Forget() { s.wide = nil }
 
 // Select runs the query, in a number of steps that is linear in the document's size.
 func (s *Selection) Select(p *Path, root jsondoc.Value) {
@@ -90,7 +97,7 @@ func (s *Selection) walk(v jsondoc.Value, segments []*spec.Segment) {
 	}
 	if len(segments) == 0 {
 		// A selected value may be read whole, and nested ones overlap.
-		if s.spend(len(v.Raw()) / 2) {
+		if s.spend(len(v.Raw()) / 8) {
 			s.Values = append(s.Values, v)
 		}
 		return
@@ -136,23 +143,6 @@ func (s *Selection) apply(sel spec.Selector, v jsondoc.Value, kind jsondoc.Kind,
 				s.walk(child, rest)
 			}
 		}
-	}
-}
-
-func (s *Selection) member(object jsondoc.Value, name string, rest []*spec.Segment) {
-	var match jsondoc.Value
-	found := false
-	for child := range object.Children() {
-		s.steps--
-		if key := child.Key(); key == name {
-			match, found = child, true
-		} else if fold.Confusable(key, name) {
-			s.Doubt = DoubtLetterCase
-			return
-		}
-	}
-	if found {
-		s.walk(match, rest)
 	}
 }
 
