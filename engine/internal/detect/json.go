@@ -120,7 +120,8 @@ func (u *unescaped) read(source string) (nested bool) {
 	for at := 0; ; {
 		n := strings.IndexByte(source[at:], '\\')
 		if n < 0 {
-			u.text, u.ends = append(text, source[at:]...), ends
+			text = append(text, source[at:]...)
+			u.text, u.ends = text, ends
 			return nested
 		}
 		r, size := rune(shortEscapes[byteAt(source, at+n+1)]), 2
