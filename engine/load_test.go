@@ -61,10 +61,11 @@ func withClause(clause string) string {
 }
 
 func TestMistakes(t *testing.T) {
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
+	var aliases strings.Builder
 	for i := range 30 {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i+1, i)
+		fmt.Fprintf(&aliases, "a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i+1, i)
 	}
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x]\n" + aliases.String()
 	for _, c := range []struct{ file, text, want string }{
 		{"p.yaml", "", "1:1: the policy is empty"},
 		{"p.yaml", "# nothing yet\n---\n", "the policy is empty"},
