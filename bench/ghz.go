@@ -33,7 +33,7 @@ func latencyRows(b *bench) ([]row, error) {
 	}
 	f := fleet{bench: b}
 	defer f.stop()
-	toolgate, cerbos := f.toolgate(policyFile, t.JSON()), f.cerbos(t.Workload)
+	toolgate, cerbos := f.toolgate(policyFile, t.JSON()), f.cerbos(t.Workload, quiet)
 	if f.err != nil {
 		return nil, f.err
 	}

@@ -41,22 +41,24 @@ func (f *fleet) toolgate(file string, policy []byte, flags ...string) *server {
 	return f.start("toolgate", address, map[string][]byte{file: policy}, append([]string{"serve", "--listen", address, "--policy", file}, flags...)...)
 }
 
-// opa serves every encoding over HTTP/1.1 and HTTP/2, with its request log off.
+// quiet turns off the lines that OPA and Cerbos by default log for each request.
+const quiet = "--log-level=error"
+
+// opa serves every encoding over HTTP/1.1 and HTTP/2.
 func (f *fleet) opa(w workload.Workload, flags ...string) *server {
 	address, files := f.address(), map[string][]byte{}
 	for _, encoding := range workload.RegoEncodings {
 		files["policies/"+string(encoding)+".rego"] = []byte(w.Rego(encoding))
 	}
 	return f.start("opa", address, files,
-		append([]string{"run", "--server", "--addr", address, "--h2c", "--skip-version-check", "--log-level", "error", "policies"}, flags...)...)
+		append([]string{"run", "--server", "--addr", address, "--h2c", "--skip-version-check", "policies"}, flags...)...)
 }
 
-// cerbos has its request log off.
-func (f *fleet) cerbos(w workload.Workload) *server {
+func (f *fleet) cerbos(w workload.Workload, flags ...string) *server {
 	address := f.address()
-	return f.start("cerbos", address, map[string][]byte{"policies/tool.json": w.Cerbos()}, "server", "--log-level=error",
+	return f.start("cerbos", address, map[string][]byte{"policies/tool.json": w.Cerbos()}, append([]string{"server",
 		"--set=server.grpcListenAddr="+address, "--set=server.httpListenAddr="+f.address(), "--set=telemetry.disabled=true",
-		"--set=storage.driver=disk", "--set=storage.disk.directory=policies")
+		"--set=storage.driver=disk", "--set=storage.disk.directory=policies"}, flags...)...)
 }
 
 func (f *fleet) floor() *server {

@@ -27,8 +27,8 @@ func cpuRows(b *bench) ([]row, error) {
 	f := fleet{bench: b}
 	defer f.stop()
 	toolgate, loggingToolgate := f.toolgate(policyFile, t.JSON()), f.toolgate(policyFile, t.JSON(), "--decision-log", decisionLog)
-	opaServer, loggingOPA := f.opa(t.Workload), f.opa(t.Workload, "--set", "decision_logs.console=true")
-	cerbosServer, floorServer := f.cerbos(t.Workload), f.floor()
+	opaServer, quietOPA, loggingOPA := f.opa(t.Workload), f.opa(t.Workload, quiet), f.opa(t.Workload, quiet, "--set", "decision_logs.console=true")
+	cerbosServer, quietCerbos, floorServer := f.cerbos(t.Workload), f.cerbos(t.Workload, quiet), f.floor()
 	if f.err != nil {
 		return nil, f.err
 	}
@@ -36,8 +36,9 @@ func cpuRows(b *bench) ([]row, error) {
 	spread.Connections = load.InFlight
 	stream, batch, connect := t.stream(toolgate), t.batch(toolgate), t.connect(toolgate)
 	opa, opaLogged, cerbos, floor := t.opa(opaServer), t.opa(loggingOPA), t.cerbos(cerbosServer), t.floor(floorServer)
+	opaQuiet, cerbosQuiet := t.opa(quietOPA), t.cerbos(quietCerbos)
 
-	cost, err := b.cpuCosts(slices.Concat([]*route{unary, floor, cerbos, stream, batch}, opa, []*route{spread, connect, logged}, opaLogged))
+	cost, err := b.cpuCosts(slices.Concat([]*route{unary, floor, cerbos, cerbosQuiet, stream, batch}, opa, opaQuiet, []*route{spread, connect, logged}, opaLogged))
 	if err != nil {
 		return nil, err
 	}
@@ -55,17 +56,24 @@ func cpuRows(b *bench) ([]row, error) {
 		}
 		return r
 	}
-	return []row{
-		compare("unary gRPC", unary, cost(opa...), timesBetter(10)),
-		compare("unary gRPC", unary, cost(cerbos), timesBetter(20)),
-		compare("unary gRPC, against the floor", unary, cost(floor), goal{share: true}),
-		compare("unary gRPC, a connection for each call in flight", spread, cost(opa...), goal{}),
-		compare("stream", stream, cost(opa...), timesBetter(25)),
-		compare("batch of 32", batch, cost(opa...), timesBetter(40)),
-		compare("Connect JSON", connect, cost(opa...), timesBetter(2.5)),
-		compare("unary gRPC, both with a decision log", logged, cost(opaLogged...), timesBetter(10)),
-		compare("unary gRPC, only Toolgate with a decision log", logged, cost(opa...), goal{}),
-	}, nil
+	againstPeers := func(setting string, opa, cerbos figure) []row {
+		return []row{
+			compare("unary gRPC, "+setting, unary, opa, timesBetter(10)),
+			compare("unary gRPC, "+setting, unary, cerbos, timesBetter(20)),
+			compare("stream, "+setting, stream, opa, timesBetter(25)),
+			compare("batch of 32, "+setting, batch, opa, timesBetter(40)),
+			compare("Connect JSON, "+setting, connect, opa, timesBetter(2.5)),
+		}
+	}
+	return slices.Concat(
+		[]row{compare("unary gRPC, both with a decision log", logged, cost(opaLogged...), timesBetter(10))},
+		againstPeers("all on default flags", cost(opa...), cost(cerbos)),
+		againstPeers("peers' request logs off", cost(opaQuiet...), cost(cerbosQuiet)),
+		[]row{
+			compare("unary gRPC, against the floor", unary, cost(floor), goal{share: true}),
+			compare("unary gRPC on 50 connections, OPA's request log off", spread, cost(opaQuiet...), goal{}),
+		},
+	), nil
 }
 
 // cpuCosts warms up and measures every route. The function that it returns gives the cheapest of some routes.
@@ -146,7 +154,7 @@ func memoryRows(b *bench) ([]row, error) {
 	}
 	f := fleet{bench: b}
 	defer f.stop()
-	toolgate, cerbos := f.toolgate(policyFile, t.JSON()), f.cerbos(t.Workload)
+	toolgate, cerbos := f.toolgate(policyFile, t.JSON()), f.cerbos(t.Workload, quiet)
 	if f.err != nil {
 		return nil, f.err
 	}

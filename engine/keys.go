@@ -55,10 +55,22 @@ func (s *keySearch) walk(ev *evaluation, v jsondoc.Value, wanted bool, t *tally)
 		s.operator.test(ev, v, t)
 	}
 	for child := range v.Children() {
-		if s.walk(ev, child, wanted || kind == jsondoc.Object && s.has(child.Key()), t); t.settled() {
+		named := kind == jsondoc.Object && s.has(child.Key())
+		if s.walk(ev, child, named || wanted && (kind == jsondoc.Array || !isSetting(child)), t); t.settled() {
 			return
 		}
 	}
+}
+
+// isSetting reports whether an object's member is a numeral that could pass for
+// an odd spelling of an address, but by its key is a port, a version or the like.
+func isSetting(member jsondoc.Value) bool {
+	text := member.Text()
+	if member.Kind() != jsondoc.Number && (strings.Trim(text, "0123456789.") != "" || strings.Count(text, ".") > 2) {
+		return false
+	}
+	key := strings.ToLower(member.Key())
+	return key != "ip" && !strings.Contains(key, "host") && !strings.Contains(key, "addr")
 }
 
 func (s *keySearch) has(key string) bool {

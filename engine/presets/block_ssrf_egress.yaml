@@ -81,6 +81,8 @@ tests:
   - {name: at depth, tool_name: batch, arguments: {jobs: [{hook: {uri: "https://192.168.0.1"}}]}, expect: deny}
   - {name: in a list, tool_name: crawl, arguments: {url: ["https://example.com", 1, ["http://172.16.0.1"]]}, expect: deny}
   - {name: inside an endpoint, tool_name: api.call, arguments: {endpoint: {url: "http://127.0.0.1"}}, expect: deny}
+  - {name: settings, tool_name: api.call, arguments: {endpoint: {port: "443", version: "1.0", timeout: 1.5, since: 1700000000}}, expect: audit}
+  - {name: an odd host in parts, tool_name: api.call, arguments: {endpoint: {hostName: "127.1"}}, expect: deny}
   - {name: in parts, tool_name: api.call, arguments: {endpoint: {host: 10.0.0.1, port: 80}}, expect: deny}
   - {name: as a number, tool_name: http.fetch, arguments: {url: 2130706433}, expect: deny, expect_reason_code: undecidable_argument}
   - {name: in another case, tool_name: http.fetch, arguments: {url: "https://example.com", URL: "http://127.0.0.1"}, expect: deny}
