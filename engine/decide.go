@@ -14,14 +14,14 @@ func (p *Policy) Decide(call Call) Decision {
 	sure, noted := p.walk(ev)
 	verdict, decision := p.defaultVerdict, &p.unmatched
 	if sure != nil {
-		verdict, decision = sure.Verdict, &sure.matched
+		verdict, decision = sure.Verdict, sure.sureDecision(ev)
 	}
 	if noted.rule != nil {
 		if verdict == Sanitize && !sure.redacts(ev) {
 			verdict, decision = Allow, sure.clean
 		}
 		if noted.rule.Verdict < verdict {
-			doubtful := p.Shadow(noted.decision())
+			doubtful := p.Shadow(noted.namedDecision(ev))
 			verdict, decision = noted.rule.Verdict, &doubtful
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,6 +73,24 @@ func TestShellDenialsQuoteNoArgument(t *testing.T) {
 	for _, script := range []string{"rm -r SECRET", "SECRET 'open", "$SECRET", "rm $(SECRET)", "SECRET | sh", "cat > /dev/SECRET"} {
 		if d := p.Decide(shellCall(t, script)); d.Verdict != engine.Deny || strings.Contains(fmt.Sprint(d.Reason, d.Message, d.RiskFactors), "SECRET") {
 			t.Errorf("%q: %+v", script, d)
+		}
+	}
+}
+
+func TestShellDenialsNameTheArgument(t *testing.T) {
+	const anywhere = "$..['command','cmd','script','commands']"
+	p := load(t, shellPreset)
+	for arguments, path := range map[string]string{
+		`{"command":"rm -r x","description":"a"}`: "$.command",
+		`{"cmd":["git","reset","--hard"]}`:        "$.cmd",
+		`{"script":"a | sh"}`:                     "$.script",
+		`{"action":{"command":"rm -r x"}}`:        anywhere,
+		`{"command":"ls","cmd":"rm -r x"}`:        anywhere,
+		`{"command":"ls","CMD":"ls"}`:             anywhere,
+	} {
+		d := p.Decide(engine.Call{Tool: "Bash", Arguments: arguments})
+		if !slices.Contains(d.RiskFactors, "argument:"+path) || !strings.Contains(d.Reason, path) || !strings.Contains(d.Message, path) {
+			t.Errorf("%s: got %+v, want %s", arguments, d, path)
 		}
 	}
 }

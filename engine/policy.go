@@ -22,6 +22,7 @@ func (p *Policy) prepare() {
 	p.unmatched = p.Shadow(defaultDecision(p.defaultVerdict))
 	for _, r := range p.rules {
 		r.matched = p.Shadow(r.decision())
+		r.named = r.namedDecisions()
 		if r.finder != nil {
 			p.finders, r.clean = append(p.finders, r.finder), r.cleanDecision()
 		}

@@ -39,6 +39,8 @@ type rule struct {
 	Rule
 	// matched is the decision when the rule surely matches a call.
 	matched Decision
+	// named holds its variants, if the rule looks under several names.
+	named map[string]*Decision
 	// finder is what a sanitize rule redacts, and clean its decision when there is none of that.
 	finder *detect.Finder
 	clean  *Decision

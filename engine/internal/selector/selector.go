@@ -57,6 +57,21 @@ func (p *Path) Singular() bool { return p.singular }
 // Filtered reports whether the query has a filter.
 func (p *Path) Filtered() bool { return p.filtered }
 
+// Alternatives returns the names of a query that is just a choice of plain names, like $..['url','uri'].
+func (p *Path) Alternatives() (names []string) {
+	if len(p.segments) != 1 || len(p.segments[0].Selectors()) < 2 {
+		return nil
+	}
+	for _, sel := range p.segments[0].Selectors() {
+		name, _ := sel.(spec.Name)
+		if name == "" || strings.Trim(strings.ToLower(string(name)), "abcdefghijklmnopqrstuvwxyz_") != "" {
+			return nil
+		}
+		names = append(names, string(name))
+	}
+	return names
+}
+
 // Selection is the result of a query. It reuses its memory.
 type Selection struct {
 	// Values are what the query surely selects, in the RFC's order.
