@@ -20,7 +20,7 @@ import (
 
 const (
 	tightPolicy = "autonomy: tight\n"
-	// oneRuleRego asks far less of OPA than tightPolicy does of Toolgate.
+	// oneRuleRego shows what OPA costs with next to no policy. tight.rego is the one like tightPolicy.
 	oneRuleRego = "package hook\n\ndefault allowed := false\n\nallowed if not contains(input.tool_input.command, \"rm -rf\")\n"
 
 	shellArguments = `{"command":"git status --short && go test ./... | tail -20","description":"Run the tests"}`
@@ -117,8 +117,11 @@ func hookRows(b *bench) ([]row, error) {
 			return nil
 		})
 	}
+	opa := func(name, policy string) contender {
+		return oneShot(name, "true\n", "opa", "eval", "--stdin-input", "--data", policy, "--format", "raw", "data.hook.allowed")
+	}
 	times, err := b.interleave(
-		oneShot("opa eval, one rule", "true\n", "opa", "eval", "--stdin-input", "--data", rego, "--format", "raw", "data.hook.allowed"),
+		opa("opa eval, a like policy", "tight.rego"), opa("opa eval, one rule", rego),
 		oneShot("hook", "", "toolgate", "hook", "claude-code", "--server", s.address),
 		oneShot("hook", "", "toolgate", "hook", "claude-code", "--policy", filepath.Join(s.dir, "tight.yaml")))
 	if err != nil {
@@ -127,10 +130,14 @@ func hookRows(b *bench) ([]row, error) {
 	for i := range times {
 		times[i].value /= 1000
 	}
-	return []row{
-		{name: "The hook from start to exit: with a server", unit: "ms", ours: times[1], theirs: times[0], goal: atMost(0.5)},
-		{name: "The hook from start to exit: with --policy, `autonomy: tight`", unit: "ms", ours: times[2], theirs: times[0], goal: atMost(0.5)},
-	}, nil
+	var rows []row
+	for i, way := range []string{"with a server", "with --policy"} {
+		name := "The hook from start to exit, `autonomy: tight`: " + way
+		rows = append(rows,
+			row{name: name, unit: "ms", ours: times[2+i], theirs: times[0], goal: atMost(0.5)},
+			row{name: name, unit: "ms", ours: times[2+i], theirs: times[1], goal: goal{share: true}})
+	}
+	return rows, nil
 }
 
 // timeEach repeats an action for one slice, and gives its median time in microseconds.

@@ -59,8 +59,8 @@ func runHook(cmd *cobra.Command, o *gateOptions, args []string) error {
 	if o.scope.AgentID == "" {
 		o.scope.AgentID = string(agent)
 	}
-	ctx, restore := signal.NotifyContext(cmd.Context(), endSignals...)
-	defer restore()
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
 
 	var answer []byte
 	arrived, done := make(chan struct{}), make(chan error, 1)
@@ -76,6 +76,9 @@ func runHook(cmd *cobra.Command, o *gateOptions, args []string) error {
 	}()
 	// Reading a file or a pipe cannot be interrupted, so the limits are kept from outside.
 	stalled, overdue := time.After(o.remote.timeout), time.After(o.hookLimit())
+	// Catching signals starts two threads, which only a hook that has to wait pays for.
+	waiting, signalled := time.After(20*time.Millisecond), make(chan os.Signal, 1)
+	defer signal.Stop(signalled)
 	for {
 		select {
 		case err := <-done:
@@ -91,7 +94,9 @@ func runHook(cmd *cobra.Command, o *gateOptions, args []string) error {
 			}
 		case <-overdue:
 			return fmt.Errorf("there was no decision within %v", o.hookLimit())
-		case <-ctx.Done():
+		case <-waiting:
+			signal.Notify(signalled, endSignals...)
+		case <-signalled:
 			return errors.New("the hook was told to stop")
 		}
 	}

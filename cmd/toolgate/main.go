@@ -48,20 +48,22 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceUsage:      true,
 		PersistentPreRunE: readEnvironment,
 	}
-	root.AddCommand(
-		serveCommand(),
-		checkCommand(),
-		testCommand(),
-		decideCommand(),
-		approvalsCommand(),
-		keysCommand(),
-		mcpProxyCommand(),
-		hookCommand(),
-		initCommand(),
-		presetsCommand(),
-		schemaCommand(),
-		versionCommand(),
-	)
+	// The hook starts for every call of an agent, so it is spared the other commands.
+	if root.AddCommand(hookCommand()); len(args) == 0 || args[0] != "hook" {
+		root.AddCommand(
+			serveCommand(),
+			checkCommand(),
+			testCommand(),
+			decideCommand(),
+			approvalsCommand(),
+			keysCommand(),
+			mcpProxyCommand(),
+			initCommand(),
+			presetsCommand(),
+			schemaCommand(),
+			versionCommand(),
+		)
+	}
 	describeEnvironment(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
