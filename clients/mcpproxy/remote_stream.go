@@ -32,7 +32,7 @@ func isEventStream(response *http.Response) bool {
 // exchange posts a request and returns its answer, with the session that the server names.
 // Messages that come before the answer go to the client.
 func (s *remote) exchange(ctx context.Context, in session, line []byte) (answer []byte, sessionID string, err error) {
-	response, id, err := s.post(ctx, in, line) //nolint:bodyclose // follow closes a stream.
+	response, id, err := s.post(ctx, in, line)
 	if err != nil {
 		return nil, "", err
 	}
