@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"crypto/sha256"
 	"embed"
+	"fmt"
 	"slices"
 )
 
@@ -41,7 +43,7 @@ func (l *loader) presetRules(root *node) (rules []*rule) {
 		}
 		inner := loader{file: name + ".yaml", version: l.version, paths: l.paths, patterns: l.patterns}
 		text, _ := Preset(name)
-		if preset := inner.read(text); preset != nil {
+		if preset := inner.readPreset(text); preset != nil {
 			for _, r := range inner.rules(inner.list(preset.field("rules"), `"rules"`)) {
 				r.Priority, r.Preset = 0, name
 				rules = append(rules, r)
@@ -50,4 +52,19 @@ func (l *loader) presetRules(root *node) (rules []*rule) {
 		l.problems = append(l.problems, inner.problems...)
 	}
 	return rules
+}
+
+//go:generate go test -run TestPresetsAsJSON -update-presets
+
+// asJSON names the copy of a preset's rules as JSON. The name follows from the text, so a stale copy is never read.
+func asJSON(text []byte) string { return fmt.Sprintf("presets/json/%.8x.json", sha256.Sum256(text)) }
+
+// readPreset prefers the JSON: a hook loads its policy for each call, and YAML would be most of that work.
+func (l *loader) readPreset(text []byte) *node {
+	rules, err := presetFiles.ReadFile(asJSON(text))
+	if err != nil {
+		return l.read(text)
+	}
+	l.version.Write(text)
+	return l.parse(rules)
 }

@@ -114,6 +114,6 @@ func decideHook(ctx context.Context, agent hook.Agent, o *gateOptions, input io.
 	if err != nil {
 		return nil, err
 	}
-	defer g.close()
+	defer func() { go g.close() }() // The agent need not wait for a goodbye to the server.
 	return agent.Answer(ctx, &g.Gate, call)
 }

@@ -5,6 +5,7 @@ package main
 import (
 	"io"
 	"os"
+	"runtime"
 	"syscall"
 )
 
@@ -18,5 +19,9 @@ func pollable(input io.Reader) (_ io.Reader, restore func()) {
 		syscall.SetNonblock(syscall.Stdin, true) != nil {
 		return input, func() {}
 	}
-	return os.NewFile(uintptr(syscall.Stdin), os.Stdin.Name()), func() { _ = syscall.SetNonblock(syscall.Stdin, false) }
+	file := os.NewFile(uintptr(syscall.Stdin), os.Stdin.Name())
+	return file, func() {
+		_ = syscall.SetNonblock(syscall.Stdin, false)
+		runtime.KeepAlive(file) // Once collected, it would close the descriptor.
+	}
 }
