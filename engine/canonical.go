@@ -16,7 +16,7 @@ import (
 func ArgumentsDigest(arguments string) (digest [sha256.Size]byte, ok bool) {
 	ev := acquireEvaluation()
 	defer ev.release()
-	if ev.readArguments(arguments) != nil {
+	if ev.readArguments(arguments, true) != nil {
 		return digest, false
 	}
 	return sha256.Sum256(appendCanonical(make([]byte, 0, 2*len(arguments)), ev.arguments.Root())), true

@@ -4,10 +4,9 @@ package engine
 func (p *Policy) Decide(call Call) Decision {
 	ev := acquireEvaluation()
 	defer ev.release()
-	if bad := ev.admit(call); bad != nil {
+	if bad := ev.admit(&p.index, call); bad != nil {
 		return p.Shadow(Refusal(bad.code, bad.reason))
 	}
-	ev.findBuckets(&p.index, call.Tool)
 	if call.Surface == Inbound {
 		return p.decideAdvertised(ev)
 	}

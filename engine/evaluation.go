@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -58,19 +59,19 @@ func (ev *evaluation) forgetArguments() {
 // fault is why a call is refused before any rule is read.
 type fault struct{ code, reason string }
 
-// admit checks the call and reads its arguments.
-func (ev *evaluation) admit(call Call) *fault {
+// admit checks the call, finds its tool's buckets and reads its arguments.
+func (ev *evaluation) admit(x *index, call Call) *fault {
 	if problem := nameFault(call.Tool); problem != "" {
 		return &fault{CodeInvalidToolName, "the tool name " + problem}
 	}
-	if call.Surface == Inbound {
+	if ev.findBuckets(x, call.Tool); call.Surface == Inbound {
 		return nil
 	}
-	return ev.readArguments(call.Arguments)
+	return ev.readArguments(call.Arguments, slices.ContainsFunc(ev.buckets, func(b *bucket) bool { return b.browses }))
 }
 
 // readArguments may be given only one text between acquire and release.
-func (ev *evaluation) readArguments(text string) *fault {
+func (ev *evaluation) readArguments(text string, browse bool) *fault {
 	if len(text) > MaxArgumentsBytes {
 		return &fault{CodeTooLarge, "the arguments are over 4 MiB"}
 	}
@@ -80,7 +81,7 @@ func (ev *evaluation) readArguments(text string) *fault {
 		}
 	}
 	ev.size = len(text)
-	err := ev.arguments.Read(text, MaxArgumentsDepth)
+	err := ev.arguments.Read(text, MaxArgumentsDepth, browse)
 	switch {
 	case err == nil && ev.arguments.Root().Kind() == jsondoc.Object:
 		return nil
@@ -101,12 +102,12 @@ func nameFault(name string) string {
 	if len(name) > MaxToolNameBytes {
 		return "is over 256 bytes"
 	}
-	plain := true
-	for i := range len(name) {
-		plain = plain && ' ' < name[i] && name[i] <= '~'
+	plain := 0
+	for plain < len(name) && name[plain]-'!' <= '~'-'!' {
+		plain++
 	}
 	switch {
-	case plain:
+	case plain == len(name):
 		return ""
 	case !utf8.ValidString(name):
 		return "is not valid UTF-8"

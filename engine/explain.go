@@ -36,10 +36,9 @@ func (p *Policy) Explain(call Call) (Decision, []Step) {
 	decision := p.Decide(call)
 	ev := acquireEvaluation()
 	defer ev.release()
-	if ev.admit(call) != nil {
+	if ev.admit(&p.index, call) != nil {
 		return decision, nil
 	}
-	ev.findBuckets(&p.index, call.Tool)
 	forTool := make([]bool, len(p.rules))
 	for _, b := range ev.buckets {
 		for _, at := range b.all {

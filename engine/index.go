@@ -22,6 +22,8 @@ type bucket struct {
 	unkeyed []int32
 	keyed   []*valueIndex
 	glob    glob.Glob
+	// browses is set if a rule's path goes inside the arguments.
+	browses bool
 }
 
 // affixes files buckets under a text that a name must contain.
@@ -43,6 +45,7 @@ func newIndex(rules []*rule) index {
 	x := index{exact: make(map[string]*bucket, len(rules))}
 	byGlob := make(map[string]*bucket, len(rules))
 	for i, r := range rules {
+		browses := slices.ContainsFunc(r.clauses, func(c clause) bool { return c.path.String() != "$" })
 		for _, pattern := range r.globs {
 			b := byGlob[pattern]
 			if b == nil {
@@ -50,7 +53,7 @@ func newIndex(rules []*rule) index {
 				byGlob[pattern] = b
 				x.file(b)
 			}
-			b.all = append(b.all, int32(i))
+			b.all, b.browses = append(b.all, int32(i)), b.browses || browses
 		}
 	}
 	for _, b := range byGlob {

@@ -29,7 +29,7 @@ func (p *Policy) Mask(call Call) string {
 func (p *Policy) MaskCut(call Call, limit int) (text string, cut bool) {
 	ev := acquireEvaluation()
 	defer ev.release()
-	if bad := ev.readArguments(call.Arguments); bad != nil {
+	if bad := ev.readArguments(call.Arguments, false); bad != nil {
 		return detect.Mask(`{"withheld":"`+bad.code+`","bytes":`+strconv.Itoa(len(call.Arguments))+"}", limit)
 	}
 	var buffer [3]*detect.Finder

@@ -20,6 +20,8 @@ const (
 	// The windows are fixed, since grpc-go's adaptive ones cost a ping for each burst of calls.
 	streamWindowBytes = 1 << 20
 	connWindowBytes   = 4 << 20
+	// writeBufferBytes lets many batches share a system call. A connection has the buffer only while it writes.
+	writeBufferBytes = 256 << 10
 	// compressMinBytes spares small replies a gzip that costs more than their decision.
 	compressMinBytes = 16 << 10
 
@@ -39,6 +41,7 @@ func (s *Server) newGRPCServer(options ...grpc.ServerOption) *grpc.Server {
 		grpc.MaxRecvMsgSize(wire.MaxMessageBytes),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.MaxConcurrentStreams(maxStreamsPerConn),
+		grpc.WriteBufferSize(writeBufferBytes),
 		grpc.StaticStreamWindowSize(streamWindowBytes),
 		grpc.StaticConnWindowSize(connWindowBytes),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval, PermitWithoutStream: true}),

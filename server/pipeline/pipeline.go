@@ -54,19 +54,22 @@ func New(config Config) *Pipeline {
 	return &Pipeline{config: config, ids: newIDSource(), metrics: newMetrics(config.Metrics)}
 }
 
+// epoch lets a call be timed by the monotonic clock alone, which is cheaper than time.Now.
+var epoch = time.Now()
+
 // Decide answers a request, and counts and logs the answer. It cannot fail:
 // whatever goes wrong is a deny that names the cause.
 func (p *Pipeline) Decide(ctx context.Context, caller *keys.Caller, request *Request) *toolgatev1.DecideResponse {
-	start := time.Now()
+	start := time.Since(epoch)
 	policy := p.config.Policies.Find(cmp.Or(caller.Policy, request.Policy))
 	decision := answer{id: p.ids.next()}
 	p.settle(ctx, policy, caller, request, &decision)
 
 	response := respond(policy, &decision)
-	p.metrics.count(response.Policy, &decision.Decision, time.Since(start))
+	p.metrics.count(response.Policy, &decision.Decision, time.Since(epoch)-start)
 	if p.config.Events != nil {
 		p.config.Events.Record(&events.Event{
-			Time: start, DecisionID: response.DecisionId,
+			Time: time.Now(), DecisionID: response.DecisionId,
 			Policy: response.Policy, PolicyVersion: response.PolicyVersion,
 			KeyID: caller.ID, KeyName: caller.Name,
 			AgentID: Clip(request.AgentID), RunID: Clip(request.RunID),

@@ -48,20 +48,26 @@ const noChild = -1
 
 // Read checks that text is one JSON value, in UTF-8, with no repeated key and
 // at most maxDepth levels. The text must be under 2 GiB. Errors never quote it.
-func (d *Document) Read(text string, maxDepth int) error {
+// With browse set it also notes the top-level members, which saves a second pass if they are looked at.
+func (d *Document) Read(text string, maxDepth int, browse bool) error {
 	d.text, d.escaped = text, strings.Contains(text, `\`)
 	d.nodes, d.decoded, d.scratch = append(d.nodes[:0], node{}), d.decoded[:0], d.scratch[:0]
 	d.open(span{0, int32(len(text))})
 
-	// With too few brackets to be too deep, members are skipped whole, which is faster.
-	skip := d.skipValue
-	if len(text) > 2*maxDepth && strings.Count(text, "{")+strings.Count(text, "[") > maxDepth {
-		skip = func(at int32) error { return d.skipTokens(at, maxDepth) }
+	// With too few brackets to be too deep, values are skipped whole, which is faster.
+	var err error
+	switch {
+	case len(text) > 2*maxDepth && strings.Count(text, "{")+strings.Count(text, "[") > maxDepth:
+		err = d.index(0, func(at int32) error { return d.skipTokens(at, maxDepth) })
+	case browse:
+		err = d.index(0, d.skipValue)
+	default:
+		err = d.skipValue(0)
 	}
-	if err := d.index(0, skip); err != nil {
+	if err != nil {
 		return describe(err)
 	}
-	if end := d.nodes[0].value.end; strings.Trim(text[end:], Whitespace) != "" {
+	if end := d.nodes[0].value.end; int(end) < len(text) && strings.Trim(text[end:], Whitespace) != "" {
 		return fmt.Errorf("more text follows the JSON value that ends at byte %d", end)
 	}
 	return nil

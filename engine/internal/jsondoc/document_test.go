@@ -44,7 +44,7 @@ func FuzzReadAgreesWithEncodingJSON(f *testing.F) {
 	const maxDepth = 4
 	var doc jsondoc.Document // shared, as the engine's pool shares it
 	f.Fuzz(func(t *testing.T, text string) {
-		err := doc.Read(text, maxDepth)
+		err := doc.Read(text, maxDepth, len(text)%2 == 0)
 		if !jsontext.Value(text).IsValid() {
 			if err == nil {
 				t.Fatalf("accepted %q", text)
@@ -53,7 +53,7 @@ func FuzzReadAgreesWithEncodingJSON(f *testing.F) {
 		}
 		tooDeep := errors.Is(err, jsondoc.ErrTooDeep)
 		if tooDeep {
-			err = doc.Read(text, len(text))
+			err = doc.Read(text, len(text), false)
 		}
 		if err != nil {
 			t.Fatalf("refused %q: %v", text, err)

@@ -20,7 +20,7 @@ func run(t *testing.T, query, text string) (values []any, doubt string) {
 		t.Fatal(err)
 	}
 	var doc jsondoc.Document
-	if err := doc.Read(text, 128); err != nil {
+	if err := doc.Read(text, 128, true); err != nil {
 		t.Fatal(err)
 	}
 	var s selector.Selection
