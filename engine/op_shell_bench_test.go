@@ -39,6 +39,8 @@ func BenchmarkShellPreset(b *testing.B) {
 		{"denied", only("make clean && sudo rm -rf /srv/app/build /srv/app/cache")},
 		{"NL2Bash", nl2bash},
 		{"64KB", only(strings.Repeat(buildScript, 64<<10/len(buildScript)))},
+		// After a line that needs the full parser, it reads all the rest.
+		{"64KB after a function", only("f() { :; }\n" + strings.Repeat(buildScript, 64<<10/len(buildScript)))},
 		{"640KB", only(strings.Repeat(buildScript, 10*(64<<10/len(buildScript))))},
 	} {
 		b.Run(input.name+"/parse", func(b *testing.B) {

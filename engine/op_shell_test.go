@@ -226,7 +226,7 @@ var hostileScripts = map[string]func(n int) string{
 	"wrappers":      func(n int) string { return strings.Repeat("sudo --x ", n) + "a" },
 	"evals":         func(n int) string { return strings.Repeat("eval ", n) + "a" },
 	"braces":        func(n int) string { return "a " + strings.Repeat("{a,b}", n) },
-	"doubling":      func(n int) string { return "a=a; " + strings.Repeat("a=$a$a; ", n) },
+	"doubling":      func(n int) string { return "a=a; " + strings.Repeat("a=$a$a; ", n) + "$a" },
 	"cases":         func(n int) string { return "case a in " + strings.Repeat("a) b=1;& ", n) + "esac; $b" },
 	"calls": func(n int) string {
 		var script strings.Builder

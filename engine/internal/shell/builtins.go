@@ -131,7 +131,7 @@ func unsetBuiltin(r *reader, in invocation) {
 func readBuiltin(r *reader, in invocation) {
 	one, many := []string{inputWord}, anyList
 	if r.stdin.kind == fileNames && !in.has("-u -d -n -N") && len(in.args) <= 2 {
-		one, many = fromEnv, fromEnvList
+		one, many = []string{r.stdin.name}, r.stdin.names()
 	}
 	if r.commands[in.index].usual != "read" {
 		one = many

@@ -9,10 +9,9 @@ import (
 // call reads a simple command.
 func (r *reader) call(call *syntax.CallExpr, redirects []*syntax.Redirect) {
 	var room [1][]string
-	outer := r.takesFileLists
 	r.takesFileLists = takesFileLists(call.Args)
 	lists := r.readings(room[:0], call.Args)
-	r.takesFileLists = outer
+	r.takesFileLists = false
 	inherited, stdin := r.inherited, r.stdin
 	r.redirect(redirects)
 	for _, words := range lists {

@@ -27,11 +27,22 @@ func isDescriptor(name string) bool {
 	return strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/") && name != "/dev/null" && !strings.HasPrefix(name, "/dev/shm/")
 }
 
+// systemFiles returns a file glob for what lies in a resolved path, if that is the root or among the devices.
+func systemFiles(name string) string {
+	switch {
+	case name == "/" || name == "/"+starWord:
+		return "/" + starWord
+	case name == "/dev" || strings.HasPrefix(name, deviceFolder) && isDescriptor(name):
+		return deviceFolder + starWord
+	}
+	return ""
+}
+
 const deviceFolder = "/dev/"
 
 var (
 	// harmlessDevices lie under /dev but hold no data to destroy. One that ends in a slash is a folder.
-	harmlessDevices = strings.Fields("null zero full random urandom stdin stdout stderr tty fd/ pts/ shm/ tcp/ udp/")
+	harmlessDevices = strings.Fields("null zero full random urandom stdin stdout stderr tty fd/ pts/ pty/ shm/ tcp/ udp/")
 	diskPrefixes    = strings.Fields("sd hd vd xvd nvme mmcblk disk rdisk loop md dm-")
 )
 

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ func findProgram(r *reader, in invocation) {
 	if !slices.ContainsFunc(in.args, isFindAction) {
 		return
 	}
-	own, found := make([]string, 0, len(in.args)), foundFile(in.args)
+	own, found := make([]string, 0, len(in.args)), foundFile(r.dir, in.args)
 	for args := in.args; len(args) > 0; {
 		word := args[0]
 		taken := 1
@@ -34,7 +35,7 @@ func findProgram(r *reader, in invocation) {
 		}
 		before := len(r.commands)
 		r.spawn(r.replaced(args[:end], "{}", found))
-		r.noteRemoval(in.index+1, before)
+		r.noteRemoval(in.index+1, before, removesAny)
 		args = args[min(end+1, len(args)):]
 	}
 	r.commands[in.index].args = own
@@ -45,19 +46,36 @@ func isFindAction(word string) bool {
 }
 
 // foundFile returns the word that stands for what find finds.
-func foundFile(args []string) string {
+func foundFile(dir string, args []string) string {
 	if len(args) > 1 && !strings.HasPrefix(args[0], "-") && strings.HasPrefix(args[1], "-") && marksIn(args[0])&runtimeMade == 0 && !looksLikeCode(args[0]) {
 		return strings.TrimSuffix(args[0], "/") + "/" + starWord
 	}
-	return "./" + envWord
+	paths := args[:slices.IndexFunc(args, isFindAction)]
+	return cmp.Or(systemFilesAmong(dir, paths), "./"+envWord)
 }
 
 // noteRemoval marks a find (see input.finder) if a command from an index on removes files.
-func (r *reader) noteRemoval(finder, before int) {
-	if finder > 0 && r.spend(len(r.commands)-before) &&
-		slices.ContainsFunc(r.commands[before:], func(c command) bool { return c.program.removes }) {
+func (r *reader) noteRemoval(finder, before int, removes func(command) bool) {
+	if finder > 0 && r.spend(len(r.commands)-before) && slices.ContainsFunc(r.commands[before:], removes) {
 		r.addTraits(finder-1, deletes)
 	}
+}
+
+func removesAny(c command) bool { return c.program.removes }
+
+// removesUnnamed leaves out a command that removes only files which the script names.
+func removesUnnamed(c command) bool {
+	return c.program.removes && slices.ContainsFunc(c.args, func(arg string) bool { return marksIn(arg) != 0 })
+}
+
+// finderSince returns the first find from an index on, as input.finder does.
+func (r *reader) finderSince(before int) int {
+	if r.spend(len(r.commands) - before) {
+		if i := slices.IndexFunc(r.commands[before:], func(c command) bool { return c.usual == "find" }); i >= 0 {
+			return before + i + 1
+		}
+	}
+	return 0
 }
 
 func (r *reader) replaced(words []string, placeholder, with string) []string {
@@ -87,12 +105,12 @@ func fdProgram(r *reader, in invocation) {
 
 // fedWords returns the words that xargs or parallel would take from standard input.
 func (r *reader) fedWords(in invocation) []string {
-	switch {
-	case in.has("-a --arg-file -d --delimiter -C --colsep"):
+	switch delimiter, delimited := in.option("-d --delimiter"); {
+	case in.has("-a --arg-file -C --colsep"), delimited && delimiter != `\n` && delimiter != "\n":
 	case r.stdin.kind == fileNames:
-		return fromEnvList
+		return r.stdin.names()
 	case len(r.stdin.texts) == 1 && !strings.ContainsAny(r.stdin.texts[0], `'"\`) && r.spend(len(r.stdin.texts[0])):
-		if text := r.stdin.texts[0]; marksIn(text)&runtimeMade == 0 && (!in.has("-0 --null") || !looksLikeCode(text)) {
+		if text := r.stdin.texts[0]; marksIn(text)&runtimeMade == 0 && (!delimited && !in.has("-0 --null") || !looksLikeCode(text)) {
 			return strings.Fields(text)
 		}
 	}

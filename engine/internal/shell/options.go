@@ -110,10 +110,13 @@ func (s *scanner) mayTakeNext() bool {
 		len(s.rest) > 0 && !strings.HasPrefix(s.rest[0], "-")
 }
 
-// is reports whether the present option is in a list separated by spaces.
-func (s *scanner) is(options string) bool {
-	for option := range strings.SplitSeq(options, " ") {
-		if option == s.full {
+// is reports whether the present option is in a list.
+func (s *scanner) is(options string) bool { return inList(options, s.full) }
+
+// inList reports whether a word is in a list separated by spaces.
+func inList(list, word string) bool {
+	for item := range strings.SplitSeq(list, " ") {
+		if item == word && word != "" {
 			return true
 		}
 	}

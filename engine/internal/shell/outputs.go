@@ -1,14 +1,14 @@
 package shell
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// This file knows the few commands whose output comes from outside the script,
-// as a variable of the environment or a file glob does, and so is an operand.
+// This file works out what a stage of a pipeline, or a substitution, prints.
 
 // printer is a simple statement whose output is one program's own.
 type printer struct {
@@ -17,11 +17,11 @@ type printer struct {
 	read []command
 }
 
-// printer describes a statement that was read from an index on. Its name is
+// printer describes a statement, given the commands found in it. Its name is
 // empty if the statement is anything but a plain call of a program.
-func (r *reader) printer(stmt *syntax.Stmt, before int) printer {
+func (r *reader) printer(stmt *syntax.Stmt, read []command) printer {
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Assigns) > 0 || len(call.Args) == 0 || len(r.commands) == before || !r.spend(len(r.commands)-before) {
+	if !ok || len(call.Assigns) > 0 || len(call.Args) == 0 || len(read) == 0 || !r.spend(len(read)) {
 		return printer{}
 	}
 	for _, rd := range stmt.Redirs {
@@ -33,10 +33,10 @@ func (r *reader) printer(stmt *syntax.Stmt, before int) printer {
 	if name == "sudo" && len(call.Args) > 1 && !r.redefined(name) {
 		name, _ = literal(call.Args[1])
 	}
-	if r.commands[len(r.commands)-1].name != name || r.redefined(name) {
+	if read[len(read)-1].name != name || r.redefined(name) {
 		return printer{}
 	}
-	return printer{name, r.commands[before:]}
+	return printer{name, read}
 }
 
 // always reports whether something holds for every reading of the printer.
@@ -57,13 +57,8 @@ func (p printer) only() (args []string, ok bool) {
 
 // output returns what a stage of a pipeline, read from an index on, gives to the next.
 func (r *reader) output(stage *syntax.Stmt, before int) input {
-	out := input{kind: stream, finder: r.stdin.finder}
-	if r.spend(len(r.commands) - before) {
-		if i := slices.IndexFunc(r.commands[before:], func(c command) bool { return c.usual == "find" }); i >= 0 {
-			out.finder = before + i + 1
-		}
-	}
-	switch p := r.printer(stage, before); {
+	out := input{kind: stream, finder: cmp.Or(r.finderSince(before), r.stdin.finder)}
+	switch p := r.printer(stage, r.commands[before:]); {
 	case catsDocument(stage) && !r.redefined("cat"):
 		out.kind, out.texts = echoed, r.document(stage.Redirs[0])
 	case p.name == "echo":
@@ -71,8 +66,10 @@ func (r *reader) output(stage *syntax.Stmt, before int) input {
 		if text := strings.Join(args, " "); ok && !strings.HasPrefix(text, "-") && !strings.Contains(text, `\`) {
 			out.kind, out.texts = echoed, []string{text}
 		}
-	case p.always(listsFiles), r.stdin.kind == fileNames && p.always(onlyFilters):
-		out.kind = fileNames
+	case p.always(listsFiles):
+		out.kind, out.name = fileNames, p.listedName()
+	case r.stdin.kind == fileNames && p.always(onlyFilters):
+		out.kind, out.name = fileNames, r.stdin.name
 	}
 	return out
 }
@@ -84,33 +81,14 @@ func catsDocument(stmt *syntax.Stmt) bool {
 		len(call.Args) == 1 && len(call.Assigns) == 0 && call.Args[0].Lit() == "cat"
 }
 
-func listsFiles(c *command) bool {
-	lists := c.name == "find" || c.name == "ls" || c.name == "seq" || c.name == "git" && len(c.args) > 0 &&
-		(c.args[0] == "ls-files" || c.args[0] == "diff" && slices.Contains(c.args, "--name-only"))
-	return lists && !slices.ContainsFunc(c.args, func(arg string) bool {
-		return strings.Contains(arg, "printf") || strings.HasPrefix(arg, "--f") || strings.HasPrefix(arg, "--t") || strings.HasPrefix(arg, "--l") ||
-			c.name == "seq" && strings.HasPrefix(arg, "-") || marksIn(arg)&unbounded != 0
-	})
-}
-
-// onlyFilters reports whether a command passes on whole lines of its standard input and no others.
-func onlyFilters(c *command) bool {
-	operands := 0
-	switch c.name {
-	case "grep":
-		operands = -1 // the pattern
-	case "sort", "uniq", "head", "tail":
-	default:
-		return false
-	}
-	for arg := (scanner{program: c.program, rest: c.args}); arg.next(); {
-		if arg.option == "" {
-			operands++
-		} else if strings.HasPrefix(arg.option, "--") || c.name != "sort" && arg.is("-o -c -e -f -r -R") {
-			return false
+// listedName returns what stands for each of the files that the printer lists.
+func (p printer) listedName() string {
+	for _, c := range p.read {
+		if name := systemFilesAmong(c.dir, c.args); name != "" {
+			return name
 		}
 	}
-	return operands <= 0
+	return envWord
 }
 
 // printed returns what stands for the output of a substitution's statements, read from an index on.
@@ -127,14 +105,40 @@ func (r *reader) printed(stmts []*syntax.Stmt, before int) string {
 	if len(stmts) != 1 {
 		return opaqueWord
 	}
-	p := r.printer(stmts[0], before)
+	p := r.firstPrinter(stmts[0], r.commands[before:])
 	switch {
 	case p.name == "which" || p.name == "command":
 		return r.located(p)
-	case p.always(printsOperand), r.takesFileLists && p.always(listsFiles):
+	case p.always(printsOperand):
 		return envWord
+	case r.takesFileLists && p.always(listsFiles):
+		return p.listedName()
 	}
 	return opaqueWord
+}
+
+// firstPrinter is printer, but looks past the stages of a pipeline that only filter its lines.
+func (r *reader) firstPrinter(stmt *syntax.Stmt, read []command) printer {
+	for {
+		pipe, ok := stmt.Cmd.(*syntax.BinaryCmd)
+		if !ok || pipe.Op != syntax.Pipe || len(stmt.Redirs) > 0 || len(read) == 0 {
+			return r.printer(stmt, read)
+		}
+		// With literal words, a stage is one command.
+		last := len(read) - 1
+		if firstWord(pipe.Y) == "sudo" || !r.printer(pipe.Y, read[last:]).always(onlyFilters) || !isLiteral(pipe.Y) {
+			return printer{}
+		}
+		stmt, read = pipe.X, read[:last]
+	}
+}
+
+func isLiteral(stmt *syntax.Stmt) bool {
+	call, ok := stmt.Cmd.(*syntax.CallExpr)
+	return ok && len(stmt.Redirs) == 0 && !slices.ContainsFunc(call.Args, func(word *syntax.Word) bool {
+		_, plain := literal(word)
+		return !plain
+	})
 }
 
 func firstWord(stmt *syntax.Stmt) string {
@@ -155,57 +159,4 @@ func (r *reader) located(p printer) string {
 		return opaqueWord
 	}
 	return envWord + "/" + args[0]
-}
-
-// operandCommands print a name, when given exactly these arguments.
-var operandCommands = eachFields(
-	"git branch --show-current", "git rev-parse --abbrev-ref HEAD", "git symbolic-ref --short HEAD",
-	"git rev-parse HEAD", "git rev-parse --short HEAD", "git rev-parse --show-toplevel", "git rev-parse --git-dir",
-	"git describe --tags", "git describe --tags --abbrev=0",
-	"go env GOPATH", "go env GOROOT", "go env GOBIN", "npm bin", "npm config get prefix", "brew --prefix",
-)
-
-func eachFields(lines ...string) (lists [][]string) {
-	for _, line := range lines {
-		lists = append(lists, strings.Fields(line))
-	}
-	return lists
-}
-
-// printsOperand reports whether a command prints only names or numbers that the script does not choose.
-func printsOperand(c *command) bool {
-	switch c.name {
-	case "pwd":
-		return c.dir != "/"
-	case "whoami", "id", "nproc", "hostname", "uname", "tty", "logname", "uuidgen":
-		return true
-	case "mktemp", "date", "dirname", "basename", "realpath", "readlink", "seq":
-		return !slices.ContainsFunc(c.args, func(arg string) bool { return steersOutput(c.name, arg) })
-	case "git", "go", "npm", "brew":
-		return c.name == "git" && len(c.args) > 1 && c.args[0] == "merge-base" ||
-			slices.ContainsFunc(operandCommands, func(words []string) bool { return words[0] == c.name && slices.Equal(words[1:], c.args) })
-	case "docker":
-		return len(c.args) > 1 && (c.args[0] == "ps" || c.args[0] == "compose" && c.args[1] == "ps") &&
-			!slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "--fo") || marksIn(arg)&unbounded != 0 })
-	}
-	return false
-}
-
-// steersOutput reports whether an argument could make a program that rewrites
-// it print a flag, a forcing refspec, the root folder, a device or code.
-func steersOutput(name, arg string) bool {
-	if strings.HasPrefix(arg, "-") {
-		if name == "date" || name == "mktemp" {
-			return arg == "--" || looksLikeCode(arg) || marksIn(arg)&runtimeMade != 0
-		}
-		return arg != "-f" && arg != "-e" && arg != "-m" || name == "seq"
-	}
-	if name == "date" {
-		arg = strings.TrimPrefix(arg, "+")
-	}
-	if strings.HasPrefix(arg, "/") && (name != "mktemp" || strings.HasPrefix(arg, "/dev")) {
-		return true
-	}
-	return marksIn(arg)&runtimeMade != 0 || startsFlag(arg) || strings.ContainsAny(arg, ";&|<>$`\n+") ||
-		strings.Contains(arg, "/-") || strings.Contains(arg, "%n") || strings.Contains(arg, "%t") || strings.Contains(arg, "../..")
 }

@@ -39,7 +39,11 @@ func (r *reader) lookUp(name string) string {
 		return opaqueWord
 	}
 	v := r.variable(name)
-	return r.pick(v, r.read(v))
+	value := r.pick(v, r.read(v))
+	if name == "PWD" && value == envWord && systemFiles(r.dir) != "" {
+		return r.dir
+	}
+	return value
 }
 
 // parameterValue returns the value of a parameter before any operator.

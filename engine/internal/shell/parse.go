@@ -4,6 +4,8 @@ import (
 	"errors"
 	"runtime"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // hasControl reports whether text has a NUL, which shells drop or stop at, or a byte that serves as a mark.
@@ -31,20 +33,18 @@ func (r *reader) code(text string) {
 }
 
 func (r *reader) parse(text string) {
+	// Code within code is parsed again at each level.
+	if r.enclosing+len(text) > reparsesPerByte*r.bytes+reparsesAlways {
+		r.exhaust()
+	}
 	if !r.spend(len(text) / 2) {
 		return
 	}
-	if stmts := r.plain.parse(text); stmts != nil {
-		r.statements(stmts)
-		return
+	plain, rest, err := r.plain.parse(strings.TrimPrefix(text, "\uFEFF"))
+	var others []*syntax.Stmt
+	if rest != "" {
+		others, err = r.parseFully(rest)
 	}
-	// The shell joins continued lines first, but the parser would take this dollar for plain text.
-	if strings.Contains(text, "$\\\n") {
-		r.giveUp(causeFeature)
-	}
-	text = strings.TrimPrefix(text, "\uFEFF")
-	r.feed.Reset(text)
-	file, err := r.parser.Parse(&r.feed, "")
 	if errors.Is(err, errTooDeep) {
 		r.exhaust()
 	}
@@ -52,28 +52,54 @@ func (r *reader) parse(text string) {
 		r.giveUp(causeSyntax)
 		return
 	}
-	outer := r.source
-	r.source = text
-	r.statements(file.Stmts)
-	r.source = outer
+	source, enclosing := r.source, r.enclosing
+	r.source, r.enclosing = rest, enclosing+len(text)
+	r.statements(plain)
+	r.statements(others)
+	r.source, r.enclosing = source, enclosing
+}
+
+func (r *reader) parseFully(text string) ([]*syntax.Stmt, error) {
+	// The shell joins continued lines first, but the parser would take this dollar for plain text.
+	if strings.Contains(text, "$\\\n") {
+		r.giveUp(causeFeature)
+	}
+	r.feed.reset(text)
+	file, err := r.parser.Parse(&r.feed, "")
+	if err != nil {
+		return nil, err
+	}
+	return file.Stmts, nil
 }
 
 var errTooDeep = errors.New("too deep")
 
-// feed gives the parser its text. The parser's own limit on nesting lets the
-// stack grow to many megabytes, so each time it asks for more, feed checks how deep it is.
-type feed struct{ strings.Reader }
+// feed gives the parser its text. The parser's own limit on nesting lets the stack
+// grow to many megabytes, so when it asks for more, feed checks how deep it is:
+// often at first, and then, since a check is not cheap, once in lateGap bytes.
+type feed struct {
+	strings.Reader
+	checkAt int
+}
+
+const earlyGap, lateGap = 128, 4096
+
+func (f *feed) reset(text string) {
+	const shortText = 256
+	f.Reset(text)
+	if f.checkAt = earlyGap; len(text) <= shortText {
+		f.checkAt = len(text)
+	}
+}
 
 func (f *feed) Read(chunk []byte) (int, error) {
-	const shortText, earlyChunk = 1024, 256
-	if given := f.Size() - int64(f.Len()); f.Size() > shortText && f.Len() > 0 {
+	given := int(f.Size()) - f.Len()
+	if given >= f.checkAt {
 		var frame [1]uintptr
-		if given > 0 && runtime.Callers(maxFrames, frame[:]) > 0 {
+		if f.Len() > 0 && runtime.Callers(maxFrames, frame[:]) > 0 {
 			return 0, errTooDeep
 		}
-		if given < shortText {
-			chunk = chunk[:min(len(chunk), earlyChunk)]
-		}
+		f.checkAt = given + min(max(3*given, earlyGap), lateGap)
 	}
-	return f.Reader.Read(chunk)
+	return f.Reader.Read(chunk[:min(len(chunk), f.checkAt-given)])
 }

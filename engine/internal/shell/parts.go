@@ -43,7 +43,7 @@ func (r *reader) parts(parts []syntax.WordPart, q quoting) {
 				if part.Op == syntax.CmdOut {
 					r.stdin = input{kind: stream}
 				}
-				r.statements(part.Stmts)
+				r.within(part.Stmts)
 			})
 			r.buf = append(r.buf, processFile...)
 		case *syntax.ArithmExp:
@@ -204,7 +204,7 @@ func (r *reader) separators() string {
 
 // substitution reads the commands of $(...), and returns what stands for their output.
 func (r *reader) substitution(part *syntax.CmdSubst) string {
-	body := func() { r.statements(part.Stmts) }
+	body := func() { r.within(part.Stmts) }
 	if part.Backquotes {
 		r.backquotes++
 		defer func() { r.backquotes-- }()
@@ -216,4 +216,12 @@ func (r *reader) substitution(part *syntax.CmdSubst) string {
 	}
 	r.subshell(body)
 	return r.printed(part.Stmts, before)
+}
+
+// within reads the statements of a substitution, whose words are not those of the command around it.
+func (r *reader) within(stmts []*syntax.Stmt) {
+	outer := r.takesFileLists
+	r.takesFileLists = false
+	r.statements(stmts)
+	r.takesFileLists = outer
 }

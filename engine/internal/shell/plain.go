@@ -1,21 +1,20 @@
 package shell
 
 import (
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxPlainBytes is the longest line that plainParser tries.
-const maxPlainBytes = 1024
-
-// plainParser builds the syntax tree of the commonest kind of script without
-// allocating, which is most of the full parser's cost: one line of programs
-// with literal words, simple variables, substitutions and redirects, joined by |, &&, || or ;. It declines
-// anything else. A fuzz test holds it to the full parser's reading.
+// plainParser builds the syntax tree of the commonest kind of script almost without
+// allocating, which is most of the full parser's cost: programs with literal words, simple
+// variables, substitutions and redirects, in pipes, chains, groups, loops and ifs. It stops
+// at the first line that has anything else. A fuzz test holds it to the full parser's reading.
 type plainParser struct {
 	rest string
+	// open is a stack of the statements of unfinished lists, and depth counts those lists.
+	open  []*syntax.Stmt
+	depth int
 
 	stmts     arena[syntax.Stmt]
 	binaries  arena[syntax.BinaryCmd]
@@ -36,19 +35,6 @@ type plainParser struct {
 	partLists     arena[syntax.WordPart]
 }
 
-// arena hands out nodes that last until it is emptied.
-type arena[T any] []T
-
-func (a *arena[T]) add(node T) *T {
-	*a = append(*a, node)
-	return &(*a)[len(*a)-1]
-}
-
-func (a *arena[T]) addAll(nodes []T) []T {
-	*a = append(*a, nodes...)
-	return slices.Clip((*a)[len(*a)-len(nodes):])
-}
-
 // reset takes back every node.
 func (p *plainParser) reset() {
 	p.stmts, p.binaries, p.calls, p.redirects = p.stmts[:0], p.binaries[:0], p.calls[:0], p.redirects[:0]
@@ -57,26 +43,50 @@ func (p *plainParser) reset() {
 	p.assigns, p.substs, p.assignLists, p.partLists = p.assigns[:0], p.substs[:0], p.assignLists[:0], p.partLists[:0]
 }
 
-// parse returns the statements of a plain line, or nil.
-func (p *plainParser) parse(text string) []*syntax.Stmt {
-	if len(text) > maxPlainBytes {
-		return nil
+// parse returns the statements of the plain lines that text begins with, and the text after them.
+func (p *plainParser) parse(text string) (stmts []*syntax.Stmt, rest string, err error) {
+	p.rest, p.open, p.depth = text, p.open[:0], 0
+	for {
+		p.skipBlank()
+		whole := len(p.open)
+		if rest = p.rest; rest != "" && p.line() && (p.rest == "" || p.rest[0] == '\n') {
+			continue
+		}
+		if p.depth > maxDepth {
+			return nil, "", errTooDeep
+		}
+		return p.stmtLists.addAll(p.open[:whole]), rest, nil
 	}
-	p.rest = text
-	if stmts := p.list(); p.rest == "" {
-		return stmts
-	}
-	return nil
 }
 
+// list reads one statement or more up to a closer, or returns nil.
 func (p *plainParser) list() []*syntax.Stmt {
-	for stmts := make([]*syntax.Stmt, 0, 8); ; {
-		stmt := p.chain()
-		if stmt == nil {
+	if p.depth++; p.depth > maxDepth {
+		return nil
+	}
+	from := len(p.open)
+	for p.skipBlank(); len(p.open) == from || !p.atCloser(); p.skipBlank() {
+		if !p.line() {
 			return nil
 		}
-		if stmts = append(stmts, stmt); !p.skip(";") {
-			return p.stmtLists.addAll(stmts)
+	}
+	stmts := p.stmtLists.addAll(p.open[from:])
+	p.open, p.depth = p.open[:from], p.depth-1
+	return stmts
+}
+
+// line adds statements to the open list, up to a line's end or a closer.
+func (p *plainParser) line() bool {
+	for {
+		stmt := p.chain()
+		if stmt == nil {
+			return false
+		}
+		if p.open = append(p.open, stmt); !p.skip(";") {
+			return p.rest == "" || p.rest[0] == '\n' || p.rest[0] == ')'
+		}
+		if p.skipSpaces(); p.atCloser() || p.rest[0] == '\n' {
+			return true
 		}
 	}
 }
@@ -87,7 +97,7 @@ func (p *plainParser) atWord() bool {
 		return false
 	}
 	c := p.rest[0]
-	return c != ' ' && c != ';' && c != '&' && c != '|' && c != ')'
+	return c != ' ' && c != '\t' && c != '\n' && c != ';' && c != '&' && c != '|' && c != ')'
 }
 
 func (p *plainParser) skip(token string) (found bool) {
@@ -96,7 +106,23 @@ func (p *plainParser) skip(token string) (found bool) {
 }
 
 func (p *plainParser) skipSpaces() {
-	p.rest = strings.TrimLeft(p.rest, " ")
+	for p.rest != "" && (p.rest[0] == ' ' || p.rest[0] == '\t') {
+		p.rest = p.rest[1:]
+	}
+}
+
+// skipBlank skips spaces, empty lines and lines of plain comment.
+func (p *plainParser) skipBlank() {
+	for p.skipSpaces(); p.rest != ""; p.skipSpaces() {
+		end := 0
+		if p.rest[0] == '#' {
+			end = quotedLength(p.rest, '\\')
+		}
+		if end == len(p.rest) || p.rest[end] != '\n' {
+			return
+		}
+		p.rest = p.rest[end+1:]
+	}
 }
 
 func (p *plainParser) join(left *syntax.Stmt, op syntax.BinCmdOperator, right *syntax.Stmt) *syntax.Stmt {
@@ -122,11 +148,36 @@ func (p *plainParser) chain() *syntax.Stmt {
 }
 
 func (p *plainParser) pipeline() *syntax.Stmt {
-	stmt := p.call()
+	stmt := p.command()
 	for stmt != nil && !strings.HasPrefix(p.rest, "||") && p.skip("|") {
-		stmt = p.join(stmt, syntax.Pipe, p.call())
+		stmt = p.join(stmt, syntax.Pipe, p.command())
 	}
 	return stmt
+}
+
+func (p *plainParser) command() *syntax.Stmt {
+	if p.skipBlank(); p.rest == "" {
+		return nil
+	}
+	cmd, found := p.compound()
+	if !found {
+		return p.call()
+	}
+	if cmd == nil {
+		return nil
+	}
+	redirects := make([]*syntax.Redirect, 0, 4)
+	for p.skipSpaces(); p.atWord(); p.skipSpaces() {
+		rd := p.redirectOperator()
+		if rd == nil {
+			return nil
+		}
+		if rd.Word = p.word(); rd.Word == nil {
+			return nil
+		}
+		redirects = append(redirects, rd)
+	}
+	return p.stmts.add(syntax.Stmt{Cmd: cmd, Redirs: p.redirectLists.addAll(redirects)})
 }
 
 func (p *plainParser) call() *syntax.Stmt {
@@ -177,6 +228,8 @@ func isPlainProgram(word *syntax.Word) bool {
 	switch lit.Value {
 	case "declare", "typeset", "local", "export", "readonly", "nameref", "let", "elif":
 		return false
+	case "[":
+		return len(word.Parts) == 1
 	}
 	for i := range len(lit.Value) {
 		if plainBytes[lit.Value[i]] != inName {
@@ -187,6 +240,10 @@ func isPlainProgram(word *syntax.Word) bool {
 }
 
 func (p *plainParser) redirectOperator() *syntax.Redirect {
+	if p.skip("<") {
+		p.skipSpaces()
+		return p.redirects.add(syntax.Redirect{Op: syntax.RdrIn})
+	}
 	if p.rest[0] != '>' && !strings.HasPrefix(p.rest, "2>") {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,22 +13,27 @@ import (
 	"github.com/toolgate/toolgate/internal/testenv"
 )
 
-// readsAlike checks a line that the plain parser accepts against the full parser, and reports whether it did accept it.
+// readsAlike checks a script that the plain parser accepts, wholly or in part, against the full parser, and reports whether it did accept it.
 func readsAlike(t *testing.T, line string) bool {
 	t.Helper()
-	plain := new(plainParser).parse(line)
-	if plain == nil {
+	plain, rest, err := new(plainParser).parse(line)
+	if err != nil || len(plain) == 0 {
 		return false
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	others, restErr := syntax.NewParser().Parse(strings.NewReader(rest), "")
+	if (err == nil) != (restErr == nil) {
+		t.Fatalf("%q gives %v, but its rest %q gives %v", line, err, rest, restErr)
+	}
 	if err != nil {
-		t.Fatalf("%q is accepted, but: %v", line, err)
+		return false
 	}
 	var scripts []Script
-	for _, stmts := range [][]*syntax.Stmt{plain, file.Stmts} {
+	for source, stmts := range [][]*syntax.Stmt{slices.Concat(plain, others.Stmts), file.Stmts} {
 		r := NewReader()
 		defer r.Release()
 		r.start([]string{line})
+		r.source = []string{rest, line}[source]
 		r.statements(stmts)
 		script := r.finish()
 		script.commands = append([]command{}, script.commands...)
@@ -61,6 +67,31 @@ func TestPlainParserAgreesOnRandomLines(t *testing.T) {
 	}
 }
 
+// TestPlainParserAgreesOnDamagedCompounds swaps tokens of well-formed scripts for others.
+func TestPlainParserAgreesOnDamagedCompounds(t *testing.T) {
+	tokens := strings.Split("for|a| in |do|done|if|then|elif|else|fi|while|{|}|(|)|$(|\n|\t| |;|&&|#|# a\n|\\|<|>a|<<E|E|[|]|export|a=b|$a|'||", "|")
+	scripts := []string{
+		"for| |a| |in| |b| |-r|;| |do| |rm| |$a|;| |done| |<|c|\n|ls",
+		"if| |[| |b| |]|\n|then| |a=1|;| |elif| |c|;| |then| |a=2|\n|else|\n|a=3|\n|fi|;| |rm| |$a",
+		"# a|\n|while| |b|;| |do|\n|\t|{| |c|;| |}| |>d| |&&|\n|(|e|)|\n|done|\n|cat| |<<E|\n|$(|f|)|\n|E",
+		"export| |a=-r| |b=|$(|c|;|)|\n|(| |(|rm| |$a|)| |)|;|\n",
+	}
+	random, accepted := rand.New(rand.NewPCG(1, 2)), 0
+	for range 40_000 {
+		parts := strings.Split(scripts[random.IntN(len(scripts))], "|")
+		for range random.IntN(4) {
+			at := random.IntN(len(parts))
+			parts[at] = []string{"", parts[at]}[random.IntN(2)] + tokens[random.IntN(len(tokens))]
+		}
+		if readsAlike(t, strings.Join(parts, "")) {
+			accepted++
+		}
+	}
+	if accepted < 10_000 {
+		t.Errorf("only %d scripts were plain", accepted)
+	}
+}
+
 func TestPlainParserAgreesOnNL2Bash(t *testing.T) {
 	text, err := os.ReadFile(testenv.Data(t, "nl2bash/commands.txt"))
 	if err != nil {
@@ -79,5 +110,6 @@ func TestPlainParserAgreesOnNL2Bash(t *testing.T) {
 
 func FuzzPlainParser(f *testing.F) {
 	f.Add(`A=b cd "$(a b)" && find . -name '*.o' -exec rm "{}" "$a/${b}c" $d \; 2>&1 | tee {a,b}[c] >> d || ls; e`)
+	f.Add("# a\nfor a in b $c; do\n\tif [ $a ]; then export d=e; elif (f); then { g; }; else h; fi\ndone < i\nwhile j; do k; done\ncat <<E\nE")
 	f.Fuzz(func(t *testing.T, line string) { readsAlike(t, line) })
 }

@@ -113,7 +113,7 @@ func (p *plainParser) expansion() syntax.WordPart {
 		return nil
 	}
 	if p.skip("(") {
-		if stmts := p.list(); stmts != nil && p.skip(")") {
+		if stmts := p.parenthesized(); stmts != nil {
 			return p.substs.add(syntax.CmdSubst{Stmts: stmts})
 		}
 		return nil

@@ -169,7 +169,7 @@ func table() map[string]*program {
 			runs: runsCommand, switches: "-d -A -h -v -b -P", valued: "-s -n -t -c -e -x -y -F -l",
 		},
 		"tmux send-keys,tmux send": {runs: runsTyped, switches: "-l -R", valued: "-t -N"},
-		"screen":                   {runs: runsCommand, switches: "-d -m -D -L -A", valued: "-S -c -t -p", inert: "-X"},
+		"screen":                   {runs: runsCommand, switches: "-d -m -D -L -A", valued: "-S -c -t -p -r -x", inert: "-X"},
 
 		// Project runners.
 		"npx,bunx,npm exec,pnpm exec,pnpm dlx,yarn exec": {runs: runsCommand, switches: "-y -r --yes --no-install", valued: "-p --package", code: "-c --call"},

@@ -21,12 +21,18 @@ const (
 	// maxDepth bounds the nesting of statements, words, wrappers and code in strings.
 	maxDepth = 128
 	// maxFrames bounds the parser's recursion, to about as many levels.
-	maxFrames = 1024
+	maxFrames = 768
+	// The texts of code within code may add up to reparsesPerByte times the scripts' size, and reparsesAlways bytes more.
+	reparsesPerByte, reparsesAlways = 8, 512
+	// maxGrowth is how much longer than the scripts a variable's value may be and still be followed.
+	maxGrowth = 256
 	// A step is a statement, a word, bytesPerStep bytes of expanded text, or bytesPerScan bytes looked over.
 	bytesPerStep = 16
 	bytesPerScan = 64
 	// maxPooled is the most bytes, words or commands that a pooled Reader keeps room for.
 	maxPooled = 1 << 18
+	// maxPooledText is the longest text whose tree a pooled parser may hold on to.
+	maxPooledText = 1 << 14
 	// maxPooledVariables keeps a large map, which is slow to clear, from being reused.
 	maxPooledVariables = 64
 )
@@ -37,6 +43,7 @@ const (
 	causeControl = "the script has a NUL or another raw control character (write it as an escape)"
 	causeLimit   = "the script is too large, too deep or expands too far to follow (split it up)"
 	causeProgram = "a program name is made at run time (write the name out)"
+	causeSplit   = "an unquoted substitution could shift which word a wrapper runs (put it in double quotes)"
 	causeCode    = "shell code is made at run time (print the code first, then send its commands)"
 	causeFeature = "the script uses a shell feature that hides what runs (write the commands out)"
 	causeWord    = "a flag or operand is made at run time (write it out, or put -- before computed operands)"
@@ -63,7 +70,9 @@ type reader struct {
 // scope is what a statement inherits from those around it.
 type scope struct {
 	// source is the text that the statement was parsed from.
-	source    string
+	source string
+	// enclosing is the size of that text and of all that it lies within.
+	enclosing int
 	inherited traits
 	stdin     input
 	dir       string
@@ -164,7 +173,10 @@ func (r *reader) finish() Script {
 // Release gives the reader's memory back for reuse.
 func (r *Reader) Release() {
 	// A reader that a panic left within a statement is not fit for reuse.
-	if r.depth == 0 && cap(r.commands) <= maxPooled && cap(r.kept) <= maxPooled && cap(r.buf) <= maxPooled && cap(r.plain.partLists) <= maxPooled {
+	if r.depth == 0 && cap(r.commands) <= maxPooled && cap(r.kept) <= maxPooled && cap(r.buf) <= maxPooled && cap(r.plain.partLists) <= 4*maxPooled {
+		if r.feed.Size() > maxPooledText {
+			r.parser, r.feed = syntax.NewParser(), feed{}
+		}
 		r.plain.reset()
 		r.commands, r.kept = emptied(r.commands), emptied(r.kept)
 		r.finished, r.bytes, r.steps = 0, 0, 0

@@ -30,8 +30,18 @@ type input struct {
 	kind inputKind
 	// texts are the possible contents of a document or of echoed text.
 	texts []string
+	// name stands for each of a list of file names.
+	name string
 	// finder is one more than the index of the find that a pipeline starts from, or 0.
 	finder int
+}
+
+// names stands for all of a list of file names.
+func (in input) names() []string {
+	if in.name == envWord {
+		return fromEnvList
+	}
+	return []string{in.name}
 }
 
 // redirect applies redirects to the scope. The caller restores it.

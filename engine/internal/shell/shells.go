@@ -37,7 +37,8 @@ func (r *reader) codeFromStdin(read func(text string)) {
 	switch in := r.stdin; in.kind {
 	case terminal, file:
 	case document, echoed:
-		r.stdin = input{kind: stream}
+		// A shell started by this code goes on with the same text, all of which is read here.
+		r.stdin = input{kind: file}
 		for _, text := range in.texts {
 			r.maybe(func() { read(text) })
 		}

@@ -140,14 +140,14 @@ func (r *reader) pipeline(cmd *syntax.BinaryCmd) {
 	for _, link := range list {
 		before := len(r.commands)
 		r.subshell(func() { r.stage(stage) })
-		r.noteRemoval(r.stdin.finder, before)
+		r.noteRemoval(r.stdin.finder, before, removesUnnamed)
 		r.stdin = r.output(stage, before)
 		stage = link.Y
 	}
 	// Some shells run the last stage themselves, and keep its variables.
 	before, finder := len(r.commands), r.stdin.finder
 	r.maybe(func() { r.stage(stage) })
-	r.noteRemoval(finder, before)
+	r.noteRemoval(finder, before, removesUnnamed)
 	r.stdin = stdin
 }
 
@@ -216,8 +216,11 @@ func (r *reader) forClause(clause *syntax.ForClause) {
 	since := len(r.trail)
 	switch head := clause.Loop.(type) {
 	case *syntax.WordIter:
+		before := len(r.commands)
 		r.setInPassing(head.Name.Value, r.loopValues(head))
+		finder, body := r.finderSince(before), len(r.commands)
 		r.loop(func() { r.statements(clause.Do) })
+		r.noteRemoval(finder, body, removesUnnamed)
 	case *syntax.CStyleLoop:
 		r.arithmetic(head.Init)
 		r.loop(func() {
@@ -235,7 +238,10 @@ var oneAtATime = strings.NewReplacer(splitWord, inputWord, envListWord, envWord)
 func (r *reader) loopValues(head *syntax.WordIter) []string {
 	var values []string
 	if head.InPos.IsValid() {
-		values = slices.Concat(r.readings(nil, head.Items)...)
+		var room [1][]string
+		r.takesFileLists = true
+		values = slices.Concat(r.readings(room[:0], head.Items)...)
+		r.takesFileLists = false
 	} else {
 		for _, list := range r.read(r.positional()) {
 			values = appendList(values, list)

@@ -27,6 +27,8 @@ type binding struct {
 type variable struct {
 	binding
 	readOnly bool
+	// overgrown: a value of it has passed maxGrowth, so only summaries are kept from then on.
+	overgrown bool
 	// visit marks the variable during one scan of the trail.
 	visit int
 }
@@ -136,7 +138,10 @@ func (r *reader) bind(v *variable, values []string) {
 	if v.readOnly {
 		values = union(r.read(v), values)
 	}
-	if len(values) > maxValues {
+	for _, value := range values {
+		v.overgrown = v.overgrown || len(value) > r.bytes+maxGrowth
+	}
+	if len(values) > maxValues || v.overgrown {
 		values = []string{summarize(values...)}
 	}
 	r.rebind(v, binding{values: values, level: r.level, setAt: r.tick()})

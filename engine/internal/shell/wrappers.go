@@ -26,7 +26,7 @@ func (r *reader) followFrom(in invocation, arg scanner, skip int, coded bool) {
 	defer r.leave()
 	for arg.next() {
 		if p.runs != nil && (marksIn(arg.value)&hasSplit != 0 || marksIn(arg.option)&^outside != 0) && (arg.option != "" || skip > 0) {
-			r.giveUp(causeProgram)
+			r.giveUp(causeSplit)
 		}
 		switch {
 		case arg.kind == isInert:
@@ -130,6 +130,9 @@ func runsWithAssignments(r *reader, in invocation) {
 			name, value, _ := strings.Cut(words[0], "=")
 			r.setNamed(name, []string{value})
 			r.inherited |= altered
+		}
+		if len(words) > 0 && strings.Contains(knownHead(words[0]), "=") {
+			r.giveUp(causeSplit)
 		}
 		if len(words) == 0 && in.has("-s -i --shell --login") && r.commands[in.index].usual != "env" {
 			r.shellOnStdin()
