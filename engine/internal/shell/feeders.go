@@ -63,7 +63,7 @@ func (r *reader) noteRemoval(finder, before int, removes func(command) bool) {
 
 func removesAny(c command) bool { return c.program.removes }
 
-// removesUnnamed leaves out a command that removes only files which the script names.
+// removesUnnamed leaves out a command that removes only files which the script names, such as a loop's scratch file.
 func removesUnnamed(c command) bool {
 	return c.program.removes && slices.ContainsFunc(c.args, func(arg string) bool { return marksIn(arg) != 0 })
 }

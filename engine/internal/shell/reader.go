@@ -29,10 +29,8 @@ const (
 	// A step is a statement, a word, bytesPerStep bytes of expanded text, or bytesPerScan bytes looked over.
 	bytesPerStep = 16
 	bytesPerScan = 64
-	// maxPooled is the most bytes, words or commands that a pooled Reader keeps room for.
-	maxPooled = 1 << 18
-	// maxPooledText is the longest text whose tree a pooled parser may hold on to.
-	maxPooledText = 1 << 14
+	// A Reader that has taken over manySteps is reused only while its calls take a minShare-th of that.
+	manySteps, minShare = 1 << 14, 16
 	// maxPooledVariables keeps a large map, which is slow to clear, from being reused.
 	maxPooledVariables = 64
 )
@@ -60,6 +58,8 @@ type reader struct {
 	bytes    int
 	steps    int
 	depth    int
+	// mostSteps is the most that one call has taken, and so a measure of the memory that the reader holds.
+	mostSteps int
 
 	scope
 	variables
@@ -172,11 +172,11 @@ func (r *reader) finish() Script {
 
 // Release gives the reader's memory back for reuse.
 func (r *Reader) Release() {
-	// A reader that a panic left within a statement is not fit for reuse.
-	if r.depth == 0 && cap(r.commands) <= maxPooled && cap(r.kept) <= maxPooled && cap(r.buf) <= maxPooled && cap(r.plain.partLists) <= 4*maxPooled {
-		if r.feed.Size() > maxPooledText {
-			r.parser, r.feed = syntax.NewParser(), feed{}
-		}
+	// The room that a rare huge script made must not stay pinned, and a reader
+	// that a panic left within a statement is not fit for reuse.
+	taken := allowance(r.bytes) - r.steps
+	r.mostSteps = max(r.mostSteps, taken)
+	if r.depth == 0 && (r.mostSteps <= manySteps || taken >= r.mostSteps/minShare) {
 		r.plain.reset()
 		r.commands, r.kept = emptied(r.commands), emptied(r.kept)
 		r.finished, r.bytes, r.steps = 0, 0, 0

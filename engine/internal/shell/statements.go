@@ -140,15 +140,23 @@ func (r *reader) pipeline(cmd *syntax.BinaryCmd) {
 	for _, link := range list {
 		before := len(r.commands)
 		r.subshell(func() { r.stage(stage) })
-		r.noteRemoval(r.stdin.finder, before, removesUnnamed)
+		r.noteRemoval(r.stdin.finder, before, removalIn(stage))
 		r.stdin = r.output(stage, before)
 		stage = link.Y
 	}
 	// Some shells run the last stage themselves, and keep its variables.
 	before, finder := len(r.commands), r.stdin.finder
 	r.maybe(func() { r.stage(stage) })
-	r.noteRemoval(finder, before, removesUnnamed)
+	r.noteRemoval(finder, before, removalIn(stage))
 	r.stdin = stdin
+}
+
+// removalIn returns the test of whether a command in a stage removes the files piped to it.
+func removalIn(stage *syntax.Stmt) func(command) bool {
+	if _, loops := stage.Cmd.(*syntax.WhileClause); loops {
+		return removesUnnamed
+	}
+	return removesAny
 }
 
 // stage reads one stage of a pipeline. A loop there goes through its input in turn, so it is no fork.
