@@ -44,6 +44,7 @@ func (s *Server) newGRPCServer(options ...grpc.ServerOption) *grpc.Server {
 		grpc.WriteBufferSize(writeBufferBytes),
 		grpc.StaticStreamWindowSize(streamWindowBytes),
 		grpc.StaticConnWindowSize(connWindowBytes),
+		grpc.ReadBufferSize(0), // portmux buffers, by each connection's need.
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
 	)...)

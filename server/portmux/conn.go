@@ -33,6 +33,36 @@ func (c *replayConn) CloseWrite() error {
 	return errors.ErrUnsupported
 }
 
+const (
+	minBufferBytes = 512
+	maxBufferBytes = 32 << 10
+)
+
+// bufferedConn reads through a buffer that grows whenever a read fills it, so
+// a quiet connection holds little. grpc-go's own has its full size from the
+// start, and is pooled while idle only for a bare TCP connection.
+type bufferedConn struct {
+	*replayConn
+	buffer []byte
+	filled bool
+}
+
+func (c *bufferedConn) Read(p []byte) (int, error) {
+	if c.pending != nil || len(p) >= maxBufferBytes {
+		return c.replayConn.Read(p)
+	}
+	if c.buffer == nil || c.filled && len(c.buffer) < maxBufferBytes {
+		c.buffer = make([]byte, max(minBufferBytes, 4*len(c.buffer)))
+	}
+	n, err := c.Conn.Read(c.buffer)
+	if n == 0 {
+		return 0, err
+	}
+	// An error that comes with bytes comes again from the next read.
+	c.pending, c.filled = c.buffer[:n], n == len(c.buffer)
+	return c.replayConn.Read(p)
+}
+
 const frameHeaderBytes = 9
 
 // ackDropper removes the first SETTINGS acknowledgement from an HTTP/2

@@ -38,7 +38,7 @@ func New(listener net.Listener, config *tls.Config, log *slog.Logger) *Mux {
 	}
 }
 
-// GRPC yields the HTTP/2 connections whose first request is gRPC with protobuf.
+// GRPC yields the HTTP/2 connections whose first request is gRPC with protobuf. Their reads are buffered.
 func (m *Mux) GRPC() net.Listener { return m.grpc }
 
 // HTTP yields all other connections: HTTP/1, and HTTP/2 from its preface on.

@@ -35,7 +35,7 @@ func IsGRPC(contentType string) bool {
 // ALPN cannot tell: Node's http2, like a gRPC client, offers nothing but h2.
 // So the first request's content type decides.
 func sniff(conn net.Conn) (_ net.Conn, isGRPC bool, err error) {
-	in := bufio.NewReader(io.LimitReader(conn, maxSniffedBytes))
+	in := bufio.NewReaderSize(io.LimitReader(conn, maxSniffedBytes), minBufferBytes)
 	isHTTP2, err := hasPreface(in)
 	if err != nil {
 		return nil, false, err
@@ -50,12 +50,14 @@ func sniff(conn net.Conn) (_ net.Conn, isGRPC bool, err error) {
 	start.seen.Write(unread)
 
 	replay := &replayConn{Conn: conn, pending: start.seen.Bytes()}
-	isGRPC = IsGRPC(start.contentType)
-	if isHTTP2 && !isGRPC && !start.acknowledged {
+	switch {
+	case IsGRPC(start.contentType):
+		return &bufferedConn{replayConn: replay}, true, nil
+	case isHTTP2 && !start.acknowledged:
 		// grpc-go ignores an acknowledgement that it did not ask for. net/http hangs up.
 		return &ackDropper{replayConn: replay, passing: len(http2.ClientPreface)}, false, nil
 	}
-	return replay, isGRPC, nil
+	return replay, false, nil
 }
 
 // hasPreface waits for no byte past the first that differs, since an HTTP/1
