@@ -59,9 +59,7 @@ func open(dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	db, err := bbolt.Open(filepath.Join(dir, FileName), 0o600, &bbolt.Options{
-		Timeout: lockWait, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType,
-	})
+	db, err := openFile(filepath.Join(dir, FileName))
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, ErrLocked
 	} else if err != nil {
@@ -80,6 +78,13 @@ func open(dir string) (*Store, error) {
 		return db.Close()
 	})
 	return s, nil
+}
+
+func openFile(path string) (*bbolt.DB, error) {
+	if err := verify(path); err != nil {
+		return nil, err
+	}
+	return bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType})
 }
 
 // prepare lays out a new file, or checks the format of an old one.

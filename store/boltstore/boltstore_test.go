@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -106,5 +108,32 @@ func TestOpenRefuses(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(foreign, boltstore.FileName), []byte(strings.Repeat("text", 9999)), 0o600))
 	if _, err := boltstore.Open(foreign); err == nil || !strings.Contains(err.Error(), boltstore.FileName) {
 		t.Errorf("another kind of file: got %v", err)
+	}
+}
+
+func TestADamagedFileIsRefusedAndLeftAlone(t *testing.T) {
+	t.Parallel()
+	dir, tx := t.TempDir(), &store.Tx{}
+	for i := range 200 {
+		tx.Put(strconv.Itoa(i), make([]byte, 2000), 0)
+		tx.Append("log", make([]byte, 2000), 1000)
+	}
+	s := open(t, dir)
+	_, err := s.Commit(t.Context(), tx)
+	must(t, errors.Join(err, s.Close()))
+	path := filepath.Join(dir, boltstore.FileName)
+	whole, err := os.ReadFile(path)
+	must(t, err)
+	const kept = 256 << 10
+	for name, damaged := range map[string][]byte{
+		"cut short":     whole[:kept],
+		"zeros at last": slices.Concat(whole[:kept], make([]byte, len(whole)-kept)),
+		"zeros within":  slices.Concat(whole[:kept], make([]byte, kept), whole[2*kept:]),
+	} {
+		must(t, os.WriteFile(path, damaged, 0o600))
+		_, err := boltstore.Open(dir)
+		if after, _ := os.ReadFile(path); !errors.Is(err, boltstore.ErrDamaged) || !slices.Equal(after, damaged) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }
