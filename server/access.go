@@ -60,9 +60,11 @@ var access = map[string]audience{
 	toolgatev1.KeyService_ListKeys_FullMethodName:  admins,
 	toolgatev1.KeyService_RevokeKey_FullMethodName: admins,
 
-	reflectionv1.ServerReflection_ServerReflectionInfo_FullMethodName:      anyRole,
-	reflectionv1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: anyRole,
 	"GET /metrics": anyRole,
+
+	// Reflection tells only the published schema, and grpcurl cannot check health without it.
+	reflectionv1.ServerReflection_ServerReflectionInfo_FullMethodName:      public,
+	reflectionv1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: public,
 
 	healthv1.Health_Check_FullMethodName: public,
 	healthv1.Health_List_FullMethodName:  public,

@@ -40,8 +40,8 @@ var admitted = map[string]string{
 	"/toolgate.v1.KeyService/ListKeys":  "admin",
 	"/toolgate.v1.KeyService/RevokeKey": "admin",
 
-	"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo":      "agent reviewer admin",
-	"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": "agent reviewer admin",
+	"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo":      "public",
+	"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": "public",
 	"GET /metrics": "agent reviewer admin",
 
 	"/grpc.health.v1.Health/Check": "public",
