@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ func readCallback(w http.ResponseWriter, r *http.Request, verifier *standardwebh
 		return none, fmt.Errorf("%w: %w", errSignature, err)
 	}
 	var c Callback
-	if err := json.Unmarshal(body, &c, json.RejectUnknownMembers(true)); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &c, json.RejectUnknownMembers(true)); err != nil {
 		return none, fmt.Errorf("%w: %w", approvals.ErrInvalid, err)
 	}
 	if c.Resolution = strings.ToLower(c.Resolution); c.ApprovalID == "" || c.Resolution != approve && c.Resolution != reject {

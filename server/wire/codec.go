@@ -7,6 +7,7 @@
 package wire
 
 import (
+	"bytes"
 	"fmt"
 
 	"google.golang.org/grpc/encoding"
@@ -75,11 +76,7 @@ func (Proto) Unmarshal(data []byte, value any) error {
 	case *Batch:
 		return readProtoBatch(data, value)
 	}
-	message, err := asMessage(value)
-	if err != nil {
-		return err
-	}
-	return proto.Unmarshal(data, message)
+	return readStock(data, value, proto.Unmarshal)
 }
 
 // GRPC returns Proto as a codec for grpc-go.
@@ -136,11 +133,22 @@ func (JSON) Unmarshal(data []byte, value any) error {
 	case *Batch:
 		return readJSON(data, false, func(r *jsonReader) error { return r.batch(value) })
 	}
+	return readStock(bytes.TrimPrefix(data, []byte("\uFEFF")), value, protojson.Unmarshal)
+}
+
+// maxWatchBytes is several times what the most ids that a watch may name take.
+// Decoded, a list of 16 MiB of empty ones would take hundreds of megabytes.
+const maxWatchBytes = 256 << 10
+
+func readStock(data []byte, value any, unmarshal func([]byte, proto.Message) error) error {
+	if _, isWatch := value.(*toolgatev1.WatchApprovalsRequest); isWatch && len(data) > maxWatchBytes {
+		return fmt.Errorf("a watch request has %d bytes, and may have %d: name fewer approval_ids", len(data), maxWatchBytes)
+	}
 	message, err := asMessage(value)
 	if err != nil {
 		return err
 	}
-	return protojson.Unmarshal(data, message)
+	return unmarshal(data, message)
 }
 
 func asMessage(value any) (proto.Message, error) {
