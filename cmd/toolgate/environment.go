@@ -30,7 +30,9 @@ func readEnvironment(cmd *cobra.Command, _ []string) error {
 		} else {
 			err = flag.Value.Set(value)
 		}
-		if err != nil {
+		if err != nil && flag.Value.Type() == "bool" {
+			failures = append(failures, fmt.Errorf("%s is true or false, not %q", variableOf(flag), value))
+		} else if err != nil {
 			failures = append(failures, fmt.Errorf("%s is not a valid %s: %w", variableOf(flag), flag.Value.Type(), err))
 		}
 	})

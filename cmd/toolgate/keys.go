@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/internal/terminal"
@@ -25,6 +26,13 @@ func keysCommand() *cobra.Command {
 	create.Example = "  export TOOLGATE_KEY=$(toolgate keys create support-bot --policy-name support)\n  toolgate keys create dana --role reviewer"
 	create.Flags().StringVar(&o.role, "role", "agent", "the key's `role`: agent, reviewer or admin")
 	create.Flags().StringVar(&o.policy, "policy-name", "", "bind an agent key to the policy with this `name`")
+	// --policy is another spelling, which unlike a flag of that name does not read serve's TOOLGATE_POLICY.
+	create.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "policy" {
+			return "policy-name"
+		}
+		return pflag.NormalizedName(name)
+	})
 
 	cmd := &cobra.Command{
 		Use:   "keys",

@@ -60,7 +60,7 @@ func TestKeysFromFirstStartToRecovery(t *testing.T) {
 		decide(t, "").want(t, 0, "allow pay")
 		decide(t, printed[0]).want(t, 2, "the role agent", "TOOLGATE_KEY")
 
-		kept = toolgate(t, "", "keys", "create", "bot\u202e", "--policy-name", "guard").stdout
+		kept = toolgate(t, "", "keys", "create", "bot\u202e", "--policy", "guard").stdout
 		made := toolgate(t, "", "keys", "create", "gone", "--role", "Agent", "--json").stdout
 		revoked = secretPattern.FindString(made)
 		toolgate(t, "", "keys", "revoke", keyIDPattern.FindString(made), "--json").want(t, 0, `"revokedAt":"`)

@@ -116,6 +116,8 @@ func TestCommands(t *testing.T) {
 		want   []string
 	}{
 		{"version", 0, []string{"toolgate ", "go1."}},
+		{"--version", 0, []string{"toolgate version "}},
+		{"serve guard.yaml", 2, []string{"its own --policy"}},
 		{"serve --help", 0, []string{"$TOOLGATE_TLS_CLIENT_CA"}},
 		{"chekc", 2, []string{"Did you mean this? check"}},
 		{"check", 2, []string{"name a policy"}},
@@ -161,7 +163,7 @@ func TestVariablesStandInForFlags(t *testing.T) {
 	toolgate(t, "", "decide", "--policy", "guard.yaml", "rm").want(t, 1, "guard")
 
 	t.Setenv("TOOLGATE_JSON", "perhaps")
-	toolgate(t, "", "version").want(t, 2, "TOOLGATE_JSON")
+	toolgate(t, "", "version").want(t, 2, "TOOLGATE_JSON is true or false")
 }
 
 func TestDecideOverMutualTLS(t *testing.T) {
@@ -170,5 +172,6 @@ func TestDecideOverMutualTLS(t *testing.T) {
 	address := serve(t, "--policy", "guard.yaml", "--tls-cert", own.CertFile, "--tls-key", own.KeyFile, "--tls-client-ca", client.CertFile)
 	args := []string{"decide", "pay", "--server", "https://" + address, "--server-ca", own.CertFile}
 	toolgate(t, "", args...).want(t, 2, address+" failed (Unavailable)")
+	toolgate(t, "", "decide", "pay", "--server", address).want(t, 2, "with https://")
 	toolgate(t, "", append(args, "--client-cert", client.CertFile, "--client-key", client.KeyFile)...).want(t, 0, "allow pay")
 }

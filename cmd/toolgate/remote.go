@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -89,6 +90,8 @@ func (r *remote) failure(err error) error {
 	message := failed.Message()
 	if failed.Code() == codes.Unauthenticated || failed.Code() == codes.PermissionDenied {
 		message += "; this command takes its key from " + r.keyVariable
+	} else if strings.Contains(message, "server preface: http2: frame too large") { // It answered in HTTP/1.
+		message += "; if the server speaks TLS, start its address with https://"
 	}
 	return fmt.Errorf("the call to %s failed (%s): %s", r.address, failed.Code(), message)
 }

@@ -34,8 +34,13 @@ func serveCommand() *cobra.Command {
 		Short:   "Serve the decision API",
 		Long:    "Serve the decision API.\n\n" + keys.AdminVariable + " sets an admin key of 16 characters or more. Without it, the first start makes one and prints it.",
 		Example: "  toolgate serve --policy policy.yaml",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return o.serve(cmd) },
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("serve takes only flags, and %q is none: give each policy file its own --policy", args[0])
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.serve(cmd) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.Listen, "listen", defaultAddress, "the `address` for gRPC and HTTP; port 0 picks a free port")

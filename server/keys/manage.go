@@ -21,7 +21,7 @@ const (
 // The failures of managing keys, beside store.ErrUnavailable.
 var (
 	ErrInvalid    = errors.New("invalid request")
-	ErrNotFound   = errors.New("no key has that id")
+	ErrNotFound   = errors.New("no key has that id: the list of keys has the ids, which start with " + idPrefix)
 	ErrTooMany    = fmt.Errorf("at most %d keys can be made, revoked ones included", maxKeys)
 	ErrConfigured = errors.New("this key is " + AdminVariable + ": to end it, change that variable and restart every replica")
 )

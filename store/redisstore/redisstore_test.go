@@ -177,7 +177,7 @@ func TestErrorsNameTheCauseAndNeverThePassword(t *testing.T) {
 		"redis://:%hunter2@" + addr:                               "%XX",
 		"redis://127.0.0.1:12?hunter2@" + addr:                    "unknown or repeated option",
 		"http://:hunter2@" + addr:                                 "must start with",
-		addr:                                                      "invalid Redis URL",
+		addr:                                                      "must start with",
 		"redis://" + addr + "/hunter2":                            "database number",
 		"redis://" + addr + "?timeout=hunter2":                    "timeout",
 		"redis://" + addr + "?namespace={hunter2}":                "namespace",

@@ -40,14 +40,18 @@ type settings struct {
 	options   redis.UniversalOptions
 }
 
+var errScheme = errors.New("it must start with redis://, redis+sentinel:// or redis+cluster:// (rediss for TLS) and a host")
+
 func parseURL(text string) (*settings, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || u.Fragment != "" || strings.Contains(u.Path, "@") {
+	if !strings.Contains(text, "://") {
+		return nil, errScheme
+	} else if err != nil || u.Fragment != "" || strings.Contains(u.Path, "@") {
 		return nil, errors.New("it does not parse; write special characters in a password as %XX")
 	}
 	scheme := schemePattern().FindStringSubmatch(u.Scheme)
 	if scheme == nil || u.Hostname() == "" {
-		return nil, errors.New("it must start with redis://, redis+sentinel:// or redis+cluster:// (rediss for TLS) and a host")
+		return nil, errScheme
 	}
 	secure := scheme[1] != ""
 	s := &settings{topology: scheme[2], timeout: defaultTimeout}
