@@ -98,12 +98,14 @@ func (a approvalService) watch(
 	ctx context.Context, caller *keys.Caller, request *toolgatev1.WatchApprovalsRequest, send func(*toolgatev1.WatchApprovalsResponse) error,
 ) error {
 	var watcher *approvals.Watcher
-	err := onSpareStack(func() (err error) {
-		watcher, err = a.holds.Watch(ctx, viewer(caller), request.GetApprovalIds(), request.GetCursor())
-		return err
+	err := a.onSpareStack(func() (err error) {
+		if watcher, err = a.holds.Watch(ctx, viewer(caller), request.GetApprovalIds(), request.GetCursor()); err != nil {
+			return a.watchFailure(ctx, err)
+		}
+		return nil
 	})
 	if err != nil {
-		return a.watchFailure(ctx, err)
+		return err
 	}
 	defer watcher.Close()
 	a.watchers.Inc()
@@ -117,7 +119,7 @@ func (a approvalService) watch(
 		return send(&toolgatev1.WatchApprovalsResponse{Approval: approvalMessage(&update.Approval, a.policies), Cursor: update.Cursor})
 	}
 	// The headers tell the client that no later change will be missed.
-	for err = send(nil); err == nil; err = onSpareStack(sendNext) {
+	for err = send(nil); err == nil; err = a.onSpareStack(sendNext) {
 		watcher.Await(ctx)
 	}
 	return err
@@ -125,9 +127,14 @@ func (a approvalService) watch(
 
 // onSpareStack runs work on a goroutine of its own. The stream's would keep
 // the stack that the work grew, which is most of what an idle watcher costs.
-func onSpareStack(work func() error) error {
+func (a approvalService) onSpareStack(work func() error) error {
 	done := make(chan error, 1)
-	go func() { done <- work() }()
+	go func() {
+		var err error
+		defer func() { done <- err }()
+		defer containPanic(a.logger, &err)
+		err = work()
+	}()
 	return <-done
 }
 
@@ -165,5 +172,5 @@ func (a approvalService) failure(ctx context.Context, err error) error {
 		return status.Error(codes.Unavailable, "the store of approvals is unavailable: try again")
 	}
 	a.logger.Error("a call to ApprovalService failed", "error", err)
-	return status.Error(codes.Internal, "the server failed, and its log has the cause")
+	return errInternal
 }

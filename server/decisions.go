@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"sync"
 
 	"google.golang.org/grpc/codes"
@@ -18,10 +19,11 @@ import (
 // decisionService is DecisionService. Its requests are those of package wire, not the generated ones.
 type decisionService struct {
 	pipeline *pipeline.Pipeline
+	logger   *slog.Logger
 }
 
 func (s *Server) decisionService() service {
-	d := decisionService{s.pipeline}
+	d := decisionService{s.pipeline, s.config.Logger}
 	return service{&toolgatev1.DecisionService_ServiceDesc, []method{
 		unary(toolgatev1.DecisionService_Decide_FullMethodName, d.decide),
 		unary(toolgatev1.DecisionService_DecideBatch_FullMethodName, d.decideBatch),
@@ -76,10 +78,11 @@ func (d decisionService) decideStream(
 	ended := make(chan error, 1)
 	go func() {
 		var err error
+		defer func() { ended <- err }()
+		defer containPanic(d.logger, &err)
 		for err == nil {
 			err = answerNext()
 		}
-		ended <- err
 	}()
 
 	select {

@@ -41,7 +41,8 @@ func (g guardedGRPC) RegisterService(desc *grpc.ServiceDesc, implementation any)
 	guarded.Methods, guarded.Streams = slices.Clone(desc.Methods), slices.Clone(desc.Streams)
 	for i, method := range desc.Methods {
 		to := access["/"+desc.ServiceName+"/"+method.MethodName]
-		guarded.Methods[i].Handler = func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+		guarded.Methods[i].Handler = func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (_ any, err error) {
+			defer containPanic(g.server.config.Logger, &err)
 			caller, err := g.admit(ctx, to)
 			if err != nil {
 				return nil, err
@@ -51,7 +52,8 @@ func (g guardedGRPC) RegisterService(desc *grpc.ServiceDesc, implementation any)
 	}
 	for i, method := range desc.Streams {
 		to := access["/"+desc.ServiceName+"/"+method.StreamName]
-		guarded.Streams[i].Handler = func(_ any, stream grpc.ServerStream) error {
+		guarded.Streams[i].Handler = func(_ any, stream grpc.ServerStream) (err error) {
+			defer containPanic(g.server.config.Logger, &err)
 			ctx := stream.Context()
 			caller, err := g.admit(ctx, to)
 			if err != nil {

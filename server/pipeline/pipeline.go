@@ -98,7 +98,7 @@ func (p *Pipeline) DecideBatch(ctx context.Context, caller *keys.Caller, request
 
 // settle runs the steps of a decision: the policy, and then what needs the store.
 func (p *Pipeline) settle(ctx context.Context, policy *engine.Policy, caller *keys.Caller, request *Request, a *answer) {
-	// grpc-go recovers nothing, and one call must not take the server from all others.
+	// A panic is a deny like any other, so that it spoils neither a batch nor a stream.
 	defer func() {
 		if cause := recover(); cause != nil {
 			p.config.Logger.Error("deciding a call panicked", "tool", Clip(request.Tool), "panic", cause, "stack", string(debug.Stack()))
