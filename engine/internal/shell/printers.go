@@ -14,8 +14,10 @@ func listsFiles(c *command) bool {
 	switch c.name {
 	case "find", "ls", "seq":
 		lists = true
-	case "grep", "rg":
-		lists = listsMatches(c.args) && !slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "--pre") })
+	case "grep":
+		lists = listsMatches(c.args)
+	case "rg": // a later option would override -l
+		lists = len(c.args) > 0 && c.args[0] == "-l" && !slices.ContainsFunc(c.args[1:], startsFlag)
 	case "git":
 		lists = len(c.args) > 0 && (c.args[0] == "ls-files" || c.args[0] == "diff" && slices.Contains(c.args, "--name-only") ||
 			c.args[0] == "grep" && listsMatches(c.args[1:]))
