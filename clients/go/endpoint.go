@@ -58,6 +58,8 @@ func (e Endpoint) Dial() (*grpc.ClientConn, error) {
 	options := []grpc.DialOption{
 		grpc.WithTransportCredentials(security),
 		grpc.WithConnectParams(reconnect),
+		// With fixed windows, gRPC does not follow each answer with a ping to size them.
+		grpc.WithStaticStreamWindowSize(1 << 20), grpc.WithStaticConnWindowSize(4 << 20),
 		// Drop a connection whose peer has vanished, which TCP would keep for many minutes.
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 10 * time.Second}),
 		// Sanitized arguments can make an answer larger than any request.
