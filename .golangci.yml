@@ -26,7 +26,7 @@ linters:
       # Imports run one way: cmd, server, approvals, store. The engine and the clients stand alone.
       rules:
         engine:
-          files: ["**/engine/**", "!$test"]
+          files: ["${base-path}/engine/**", "!$test"]
           deny:
             - {pkg: "os", desc: the engine does no I/O}
             - {pkg: "net/http", desc: the engine does no I/O}
@@ -34,15 +34,15 @@ linters:
             - {pkg: github.com/toolgate/toolgate/gen, desc: the engine knows no wire types}
             - {pkg: github.com/toolgate/toolgate/store, desc: the engine keeps no state}
         below-approvals:
-          files: ["**/engine/**", "**/store/**", "!$test"]
+          files: ["${base-path}/engine/**", "${base-path}/store/**", "!$test"]
           deny:
             - {pkg: github.com/toolgate/toolgate/approvals, desc: approvals stand on the store}
         below-server:
-          files: ["**/engine/**", "**/store/**", "**/approvals/**", "**/clients/**", "!$test"]
+          files: ["${base-path}/engine/**", "${base-path}/store/**", "${base-path}/approvals/**", "${base-path}/clients/**", "!$test"]
           deny:
             - {pkg: github.com/toolgate/toolgate/server, desc: only cmd imports the server}
         without-engine:
-          files: ["**/store/**", "**/approvals/**", "**/clients/**", "!$test"]
+          files: ["${base-path}/store/**", "${base-path}/approvals/**", "${base-path}/clients/**", "!$test"]
           deny:
             - {pkg: github.com/toolgate/toolgate/engine, desc: the server joins the engine to the rest}
   exclusions:
