@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs, into ignored folders, what the tests and checks of the Python and
-# TypeScript clients need. It needs Python 3.11 or later, and Node 20 or later.
+# TypeScript clients, and the tests in e2e, need. It needs Python 3.11 or later, and Node 20 or later.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools=$PWD/.tools/clients
@@ -32,6 +32,9 @@ node_packages() (
 )
 
 once tests clients/python/requirements-tests.txt python_environment tests
+for envoy in "$tools"/tests/lib/python*/site-packages/envoy/_bin/envoy; do
+  [ ! -f "$envoy" ] || ln -sf "$envoy" "$tools/envoy"
+done
 once checks clients/python/requirements-checks.txt python_environment checks
 [ -d clients/typescript/node_modules ] || rm -f "$tools/node.installed"
 once node clients/typescript/package-lock.json node_packages

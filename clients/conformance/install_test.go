@@ -51,16 +51,6 @@ func install(tb testing.TB, name string, steps func() error) {
 	}
 }
 
-// prepared returns the path of something that setup.sh makes, or skips the test.
-func prepared(tb testing.TB, name string) string {
-	tb.Helper()
-	path := testenv.Repo(tb, name)
-	if _, err := os.Stat(path); err != nil {
-		testenv.Skip(tb, name+" (run clients/setup.sh)")
-	}
-	return path
-}
-
 func execute(dir, program string, args ...string) error {
 	cmd := servertest.Command(program, quiet, args...)
 	cmd.Dir = dir
@@ -73,8 +63,8 @@ func execute(dir, program string, args ...string) error {
 // python prepares a Python that has the client as pip installs it from its folder.
 func python(tb testing.TB, args ...string) *exec.Cmd {
 	tb.Helper()
-	prepared(tb, ".tools/clients/tests.installed")
-	interpreter := prepared(tb, ".tools/clients/tests/bin/python")
+	testenv.Installed(tb, ".tools/clients/tests.installed")
+	interpreter := testenv.Installed(tb, ".tools/clients/tests/bin/python")
 	source, target := testenv.Repo(tb, "clients/python"), filepath.Join(scratch, "python")
 	install(tb, "the Python client", func() error {
 		return execute(scratch, interpreter, "-m", "pip", "install", "--disable-pip-version-check",
@@ -88,8 +78,8 @@ func python(tb testing.TB, args ...string) *exec.Cmd {
 func node(tb testing.TB, script string, flags ...string) *exec.Cmd {
 	tb.Helper()
 	program, npm := testenv.Program(tb, "node"), testenv.Program(tb, "npm")
-	prepared(tb, ".tools/clients/node.installed")
-	modules, dependencies := prepared(tb, "clients/typescript/node_modules"), prepared(tb, ".tools/clients/tarballs")
+	testenv.Installed(tb, ".tools/clients/node.installed")
+	modules, dependencies := testenv.Installed(tb, "clients/typescript/node_modules"), testenv.Installed(tb, ".tools/clients/tarballs")
 	project := filepath.Join(scratch, "node")
 	install(tb, "the TypeScript client", func() error { return installTarball(npm, modules, dependencies, project) })
 

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -37,7 +38,10 @@ type gateway struct {
 
 // startGateway changes the example's ports, and each of edits, as old and new text.
 func startGateway(t *testing.T, stateless bool, edits ...string) *gateway {
-	program := testenv.Program(t, "envoy")
+	program, err := exec.LookPath("envoy")
+	if err != nil {
+		program = testenv.Installed(t, ".tools/clients/envoy")
+	}
 	g := &gateway{toolgate: servertest.Start(t, servertest.Config{Policy: example(t, "policy.yaml")})}
 	shop := g.shop()
 	shopAddr := g.upstream(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return shop }, &mcp.StreamableHTTPOptions{Stateless: stateless}))

@@ -14,10 +14,8 @@ import (
 // TestOfficialLLMClients points the OpenAI and Anthropic SDKs at a stand-in, behind
 // Envoy and behind the screen. The script checks the errors and counts its requests.
 func TestOfficialLLMClients(t *testing.T) {
-	python := testenv.Program(t, "python3")
-	if exec.Command(python, "-c", "from importlib.util import find_spec as f; assert f('openai') and f('anthropic')").Run() != nil {
-		testenv.Skip(t, "the Python packages openai and anthropic")
-	}
+	testenv.Installed(t, ".tools/clients/tests.installed")
+	python := testenv.Installed(t, ".tools/clients/tests/bin/python")
 	g := startGateway(t, true)
 	screened := g.upstream(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		request := must(http.NewRequestWithContext(r.Context(), http.MethodPost, g.toolgate.URL()+"/v1/screen/request", r.Body))

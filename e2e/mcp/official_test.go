@@ -21,16 +21,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func installed(t *testing.T, name string) string {
-	path := testenv.Repo(t, name)
-	if _, err := os.Stat(path); err != nil {
-		testenv.Skip(t, name+" (run clients/setup.sh)")
-	}
-	return path
-}
-
 func officialServer(t *testing.T, name string) string {
-	return installed(t, "e2e/mcp/testdata/node_modules/@modelcontextprotocol/server-"+name+"/dist/index.js")
+	return testenv.Installed(t, "e2e/mcp/testdata/node_modules/@modelcontextprotocol/server-"+name+"/dist/index.js")
 }
 
 func proxied(t *testing.T, s *servertest.Server, name string, rest ...string) []string {
@@ -52,7 +44,7 @@ func TestTheFilesystemServerIsConfined(t *testing.T) {
 	for name, client := range map[string]func(*testing.T) []string{
 		"TypeScript": func(t *testing.T) []string { return []string{testenv.Program(t, "node"), "testdata/calls.mjs"} },
 		"Python": func(t *testing.T) []string {
-			return []string{installed(t, ".tools/clients/tests/bin/python"), "testdata/calls.py"}
+			return []string{testenv.Installed(t, ".tools/clients/tests/bin/python"), "testdata/calls.py"}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

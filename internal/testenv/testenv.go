@@ -41,6 +41,16 @@ func Repo(tb testing.TB, name string) string {
 	return ""
 }
 
+// Installed returns the path of something that clients/setup.sh makes, or skips the test.
+func Installed(tb testing.TB, name string) string {
+	tb.Helper()
+	path := Repo(tb, name)
+	if _, err := os.Stat(path); err != nil {
+		Skip(tb, name+" (run clients/setup.sh)")
+	}
+	return path
+}
+
 // Data returns the path of a public data file under ../shared/data, or skips the test.
 func Data(tb testing.TB, name string) string {
 	tb.Helper()
