@@ -1,0 +1,149 @@
+package e2e_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+
+	v1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/internal/redistest"
+	"github.com/toolgate/toolgate/internal/servertest"
+	"github.com/toolgate/toolgate/store"
+	"github.com/toolgate/toolgate/store/boltstore"
+)
+
+// Each folder testdata/format-N has what a build of that format stored, on each back end.
+// Stored data is a promise: once a format is released, its folder stays as it is.
+const (
+	embeddedFile = boltstore.FileName + ".gz"
+	// redisFile has one command a line, in Go's quoting, since an RDB file ties it to a version of Redis.
+	redisFile = "redis.txt"
+
+	storedPolicy = "{label: deploys, tool_name_glob: deploy.*, verdict: pending_approval, approval_ttl: 720h, risk_factors: [production_change]}"
+)
+
+var (
+	currentFormat = filepath.Join("testdata", fmt.Sprint("format-", store.Format))
+	storedStates  = []v1.ApprovalState{pending, approved, rejected, expired, used}
+)
+
+// told is what callers were told while the data was written. IDs and Tokens are by state.
+type told struct {
+	Key, RevokedKey string
+	IDs, Tokens     map[v1.ApprovalState]string
+}
+
+func storedCall(state v1.ApprovalState) *v1.DecideRequest {
+	arguments := fmt.Sprintf(`{"build": %d, "ratio": 1.5e3, "to": ["é", null], "password": "hunter2"}`, state)
+	return &v1.DecideRequest{ToolName: "deploy.release", ArgumentsJson: arguments, AgentId: "ci", RunId: "run-1"}
+}
+
+func TestDataThatEarlierBuildsStored(t *testing.T) {
+	if *update {
+		writeStoredData(t)
+	}
+	t.Parallel()
+	folders, _ := filepath.Glob(filepath.Join("testdata", "format-*"))
+	if !slices.Contains(folders, currentFormat) {
+		t.Fatalf("there is no %s: run this test with -update", currentFormat)
+	}
+	for _, folder := range folders {
+		t.Run(filepath.Base(folder)+"/embedded", func(t *testing.T) {
+			t.Parallel()
+			unzipped, err := gzip.NewReader(bytes.NewReader(readFile(t, folder, embeddedFile)))
+			check(t, err)
+			data, err := io.ReadAll(unzipped)
+			check(t, err)
+			dir := t.TempDir()
+			check(t, os.WriteFile(filepath.Join(dir, boltstore.FileName), data, 0o600))
+			s := servertest.Start(t, servertest.Config{Policy: storedPolicy, Args: []string{"--data-dir", dir}})
+			checkStoredData(t, s, readFile(t, folder, "embedded.json"), false)
+		})
+		t.Run(filepath.Base(folder)+"/redis", func(t *testing.T) {
+			t.Parallel()
+			redis := redistest.Start(t)
+			for line := range strings.Lines(string(readFile(t, folder, redisFile))) {
+				redis.Do(unquoteWords(t, line)...)
+			}
+			s := servertest.Start(t, servertest.Config{Policy: storedPolicy, Redis: patiently(redis)})
+			checkStoredData(t, s, readFile(t, folder, "redis.json"), true)
+		})
+	}
+}
+
+// checkStoredData uses every key and hold. In another Redis, the approval has returned to pending.
+func checkStoredData(t *testing.T, s *servertest.Server, toldJSON []byte, reopened bool) {
+	var was told
+	check(t, json.Unmarshal(toldJSON, &was))
+	for _, key := range []string{"", was.RevokedKey} {
+		_, err := dial(t, s, key).Decide(t.Context(), storedCall(pending))
+		wantCode(t, err, codes.Unauthenticated)
+	}
+	agent, admin := dial(t, s, was.Key), dial(t, s, servertest.AdminKey)
+	_, err := agent.Decide(t.Context(), &v1.DecideRequest{ToolName: "deploy.release", Policy: "other"})
+	wantCode(t, err, codes.PermissionDenied)
+
+	token := was.Tokens[approved]
+	if reopened {
+		agent.expect(withToken(storedCall(approved), token), "approval_token_invalid")
+		admin.resolve(was.IDs[approved], approve, "")
+		token = agent.get(was.IDs[approved], approved).GetApprovalToken()
+	}
+	for _, state := range storedStates {
+		for _, viewer := range []client{agent, admin} {
+			page, err := viewer.ListApprovals(t.Context(), &v1.ListApprovalsRequest{State: state})
+			check(t, err)
+			if len(page.GetApprovals()) != 1 {
+				t.Fatalf("%v: listed %v", state, page)
+			}
+			got, live := page.GetApprovals()[0], state == pending || state == approved
+			if got.GetApprovalId() != was.IDs[state] || (got.GetArgumentsJson() == storedCall(state).GetArgumentsJson()) != live ||
+				got.GetArgumentsMasked() == live || got.GetKeyName() != "bot" || got.GetAgentId() != "ci" || got.GetRunId() != "run-1" ||
+				got.GetRuleLabel() != "deploys" || got.GetRuleChanged() || !slices.Contains(got.GetRiskFactors(), "production_change") {
+				t.Errorf("%v: listed %v", state, got)
+			}
+		}
+	}
+
+	for _, state := range []v1.ApprovalState{pending, approved} {
+		if id := agent.hold(storedCall(state)); id != was.IDs[state] {
+			t.Errorf("the call that is %v got another hold", state)
+		}
+	}
+	wantAll(t, agent.expect(storedCall(rejected), "approval_rejected").GetReason(), "said by dana")
+	agent.expect(withToken(storedCall(used), was.Tokens[used]), "approval_token_used")
+	agent.expect(withToken(storedCall(expired), was.Tokens[expired]), "approval_expired")
+
+	watch := agent.watch("", was.IDs[approved])
+	watch.next(was.IDs[approved], approved)
+	agent.expect(withToken(storedCall(approved), token), "approval_granted")
+	watch.next(was.IDs[approved], used)
+}
+
+func readFile(t *testing.T, folder, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(folder, name))
+	check(t, err)
+	return data
+}
+
+func unquoteWords(t *testing.T, line string) (words []any) {
+	t.Helper()
+	for line = strings.TrimSpace(line); line != ""; {
+		quoted, err := strconv.QuotedPrefix(line)
+		check(t, err)
+		word, _ := strconv.Unquote(quoted)
+		words, line = append(words, word), strings.TrimSpace(line[len(quoted):])
+	}
+	return words
+}
