@@ -46,6 +46,14 @@ func (c callback) want(t *testing.T, service *approvals.Service, status int, tex
 	}
 }
 
+func TestACallbackMayBeSavedWithAByteOrderMark(t *testing.T) {
+	t.Parallel()
+	service := approvals.New(storetest.Bolt(t), approvals.Config{})
+	defer service.Close()
+	body := "\uFEFF" + answer(open(t, service, request(1)), "Approve") + "\r\n"
+	signed(t, "m1", time.Now(), body).want(t, service, http.StatusOK, "approved")
+}
+
 func TestCallbacks(t *testing.T) {
 	t.Parallel()
 	st := storetest.Bolt(t)
