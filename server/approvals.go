@@ -98,7 +98,7 @@ func (a approvalService) watch(
 	ctx context.Context, caller *keys.Caller, request *toolgatev1.WatchApprovalsRequest, send func(*toolgatev1.WatchApprovalsResponse) error,
 ) error {
 	var watcher *approvals.Watcher
-	err := a.onSpareStack(func() (err error) {
+	err := onSpareStack(a.logger, func() (err error) {
 		if watcher, err = a.holds.Watch(ctx, viewer(caller), request.GetApprovalIds(), request.GetCursor()); err != nil {
 			return a.watchFailure(ctx, err)
 		}
@@ -119,23 +119,10 @@ func (a approvalService) watch(
 		return send(&toolgatev1.WatchApprovalsResponse{Approval: approvalMessage(&update.Approval, a.policies), Cursor: update.Cursor})
 	}
 	// The headers tell the client that no later change will be missed.
-	for err = send(nil); err == nil; err = a.onSpareStack(sendNext) {
+	for err = onSpareStack(a.logger, func() error { return send(nil) }); err == nil; err = onSpareStack(a.logger, sendNext) {
 		watcher.Await(ctx)
 	}
 	return err
-}
-
-// onSpareStack runs work on a goroutine of its own. The stream's would keep
-// the stack that the work grew, which is most of what an idle watcher costs.
-func (a approvalService) onSpareStack(work func() error) error {
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		defer func() { done <- err }()
-		defer containPanic(a.logger, &err)
-		err = work()
-	}()
-	return <-done
 }
 
 func (a approvalService) watchFailure(ctx context.Context, err error) error {

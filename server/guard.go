@@ -54,12 +54,14 @@ func (g guardedGRPC) RegisterService(desc *grpc.ServiceDesc, implementation any)
 		to := access["/"+desc.ServiceName+"/"+method.StreamName]
 		guarded.Streams[i].Handler = func(_ any, stream grpc.ServerStream) (err error) {
 			defer containPanic(g.server.config.Logger, &err)
-			ctx := stream.Context()
-			caller, err := g.admit(ctx, to)
-			if err != nil {
+			var caller *keys.Caller
+			if err := onSpareStack(g.server.config.Logger, func() (err error) {
+				caller, err = g.admit(stream.Context(), to)
+				return err
+			}); err != nil {
 				return err
 			}
-			return g.server.whileAdmitted(ctx, caller, func(ctx context.Context) error {
+			return g.server.whileAdmitted(stream.Context(), caller, func(ctx context.Context) error {
 				return method.Handler(receiver(caller), admittedStream{stream, ctx, caller})
 			})
 		}

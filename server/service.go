@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"path"
 
@@ -99,8 +100,8 @@ func serverStream[Request, Response any](
 		path: path,
 		stream: grpc.StreamDesc{ServerStreams: true, Handler: func(caller any, stream grpc.ServerStream) error {
 			typed := &grpc.GenericServerStream[Request, Response]{ServerStream: stream}
-			request, err := typed.Recv()
-			if err != nil {
+			request := new(Request)
+			if err := onSpareStack(s.config.Logger, func() error { return stream.RecvMsg(request) }); err != nil {
 				return err
 			}
 			return handle(stream.Context(), caller.(*keys.Caller), request, func(response *Response) error {
@@ -154,4 +155,17 @@ func connectError(err error) error {
 		return connect.NewError(connect.Code(failure.Code()), errors.New(failure.Message()))
 	}
 	return err
+}
+
+// onSpareStack runs work on a goroutine of its own. A stream's would keep the stack that the
+// work grew, and one deep call, even to hash a key, adds 4 KiB to every idle watcher.
+func onSpareStack(logger *slog.Logger, work func() error) error {
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() { done <- err }()
+		defer containPanic(logger, &err)
+		err = work()
+	}()
+	return <-done
 }

@@ -81,14 +81,24 @@ type opening struct {
 	contentType  string
 }
 
-func (o *opening) read(conn net.Conn, in io.Reader) error {
-	if _, err := io.CopyN(&o.seen, in, int64(len(http2.ClientPreface))); err != nil {
-		return err
-	}
+// headerFrame is a HEADERS frame, or its CONTINUATION.
+type headerFrame interface {
+	HeaderBlockFragment() []byte
+	HeadersEnded() bool
+}
+
+// read takes a reader that has the preface in its buffer.
+func (o *opening) read(conn net.Conn, in *bufio.Reader) error {
+	o.seen.Grow(minBufferBytes)
+	o.seen.WriteString(http2.ClientPreface)
+	_, _ = in.Discard(len(http2.ClientPreface))
 	framer := http2.NewFramer(conn, io.TeeReader(in, &o.seen))
 	framer.SetMaxReadFrameSize(maxFrameBytes)
-	framer.MaxHeaderListSize = maxSniffedBytes
-	framer.ReadMetaHeaders = hpack.NewDecoder(headerTableBytes, nil)
+	decoder := hpack.NewDecoder(headerTableBytes, func(field hpack.HeaderField) {
+		if field.Name == "content-type" {
+			o.contentType = field.Value
+		}
+	})
 
 	// gRPC clients send no request until they have the server's SETTINGS.
 	if err := errors.Join(conn.SetDeadline(time.Now().Add(idleTimeout)), framer.WriteSettings()); err != nil {
@@ -104,13 +114,10 @@ func (o *opening) read(conn net.Conn, in io.Reader) error {
 			return err
 		}
 		switch frame := frame.(type) {
-		case *http2.MetaHeadersFrame:
-			for _, field := range frame.RegularFields() {
-				if field.Name == "content-type" {
-					o.contentType = field.Value
-				}
+		case headerFrame:
+			if _, err := decoder.Write(frame.HeaderBlockFragment()); err != nil || frame.HeadersEnded() {
+				return err
 			}
-			return nil
 		case *http2.SettingsFrame:
 			if frame.IsAck() {
 				o.acknowledged = true
