@@ -16,7 +16,7 @@ var ErrDamaged = errors.New("it is damaged, perhaps by a copy that was cut short
 // To open one for writing, bbolt reads them on a goroutine whose panic ends the process.
 func verify(path string) (err error) {
 	if file, err := os.Stat(path); err != nil || file.Size() == 0 {
-		return nil //nolint:nilerr // opening it makes it, or says why it cannot
+		return nil // opening it makes it, or says why it cannot
 	}
 	db, err := bbolt.Open(path, 0, &bbolt.Options{Timeout: lockWait, ReadOnly: true})
 	if err != nil {
