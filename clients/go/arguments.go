@@ -11,7 +11,10 @@ import (
 	"unicode/utf8"
 )
 
-var errNotUnicode = errors.New("they have text that is not valid Unicode")
+var (
+	errNotUnicode = errors.New("they have text that is not valid Unicode")
+	errUnfit      = errors.New("as they were decided, they do not fit the tool")
+)
 
 // snapshot returns a copy of in that its caller cannot change, and its JSON.
 func snapshot[In any](in In) (own In, text string, err error) {
@@ -35,22 +38,95 @@ func snapshot[In any](in In) (own In, text string, err error) {
 func settle[In any](own In, sent, decided string) (In, error) {
 	if decided != sent {
 		redactions, _ := changedStrings(sent, decided)
-		detach(reflect.ValueOf(&own).Elem(), func(s string) string {
-			if redacted, ok := redactions[s]; ok {
-				return redacted
+		redacted := own
+		detach(reflect.ValueOf(&redacted).Elem(), func(s string) string {
+			if redaction, ok := redactions[s]; ok {
+				return redaction
 			}
 			return s
 		})
-	}
-	if encoded, err := json.Marshal(&own); err == nil && sameJSON(string(encoded), decided) {
+		if sameJSON(jsonOf(&redacted), decided) {
+			return redacted, nil
+		}
+	} else if sameJSON(jsonOf(&own), decided) {
 		return own, nil
 	}
-	// A type that writes its own JSON, such as json.RawMessage, must read it too.
-	var fresh In
-	if err := decoderOf(decided).Decode(&fresh); err != nil {
-		return fresh, fmt.Errorf("once sanitized they do not fit the tool: %w", err)
+	// A text is redacted in only some of its places, or inside a type that writes its own JSON.
+	var decoded In
+	if err := decoderOf(decided).Decode(&decoded); err != nil {
+		return own, fmt.Errorf("%w: %w", errUnfit, err)
 	}
-	return fresh, nil
+	overlay(reflect.ValueOf(&own).Elem(), reflect.ValueOf(&decoded).Elem())
+	if !sameJSON(jsonOf(&own), decided) {
+		return own, errUnfit
+	}
+	return own, nil
+}
+
+// overlay gives a detached value the JSON of decoded, which has its type, and keeps what JSON does not carry.
+func overlay(own, decoded reflect.Value) {
+	if !isEditable(own) {
+		return
+	}
+	overlaid := func(value, decoded reflect.Value) reflect.Value {
+		fresh := settable(value)
+		overlay(fresh, decoded)
+		return fresh
+	}
+	switch kind := own.Kind(); {
+	case encodesItself(own.Type()):
+		if own.CanSet() && jsonOf(own.Addr().Interface()) != jsonOf(settable(decoded).Addr().Interface()) {
+			own.Set(decoded)
+		}
+	case kind == reflect.Struct:
+		for i := range own.NumField() {
+			if isCarried(own.Type().Field(i)) {
+				overlay(own.Field(i), decoded.Field(i))
+			}
+		}
+	case kind == reflect.Pointer && !own.IsNil() && !decoded.IsNil():
+		overlay(own.Elem(), decoded.Elem())
+	case kind == reflect.Interface && !own.IsNil() && !decoded.IsNil():
+		typed := reflect.New(own.Elem().Type())
+		if decoded.Elem().Type() == own.Elem().Type() {
+			own.Set(overlaid(own.Elem(), decoded.Elem()))
+		} else if decoderOf(jsonOf(decoded.Interface())).Decode(typed.Interface()) == nil {
+			own.Set(overlaid(own.Elem(), typed.Elem()))
+		}
+	case (kind == reflect.Slice || kind == reflect.Array) && own.Len() == decoded.Len():
+		for i := range own.Len() {
+			overlay(own.Index(i), decoded.Index(i))
+		}
+	case kind == reflect.Map:
+		for key, value := range decoded.Seq2() {
+			if before := own.MapIndex(key); before.IsValid() {
+				decoded.SetMapIndex(key, overlaid(before, value))
+			}
+		}
+		own.Set(decoded)
+	default:
+		own.Set(decoded)
+	}
+}
+
+// isEditable allows for an embedded struct of an unexported type, which cannot be set although its fields can.
+func isEditable(v reflect.Value) bool { return v.CanSet() || v.Kind() == reflect.Struct }
+
+func isCarried(field reflect.StructField) bool {
+	return (field.IsExported() || field.Anonymous) && field.Tag.Get("json") != "-"
+}
+
+// settable returns a shallow copy.
+func settable(value reflect.Value) reflect.Value {
+	fresh := reflect.New(value.Type()).Elem()
+	fresh.Set(value)
+	return fresh
+}
+
+// jsonOf returns the empty text, which is the same as no JSON, for a value that cannot be encoded.
+func jsonOf(value any) string {
+	encoded, _ := json.Marshal(value)
+	return string(encoded)
 }
 
 // encodesItself reports whether JSON shows something other than the parts of a value of type t.
@@ -63,13 +139,11 @@ func encodesItself(t reflect.Type) bool {
 
 // detach replaces all that JSON reaches from v with a copy, passing each string through edit.
 func detach(v reflect.Value, edit func(string) string) {
-	// An embedded struct of an unexported type cannot be set, but its fields can.
-	if (!v.CanSet() && v.Kind() != reflect.Struct) || encodesItself(v.Type()) {
+	if !isEditable(v) || encodesItself(v.Type()) {
 		return
 	}
 	copyOf := func(value reflect.Value) reflect.Value {
-		fresh := reflect.New(value.Type()).Elem()
-		fresh.Set(value)
+		fresh := settable(value)
 		detach(fresh, edit)
 		return fresh
 	}
@@ -78,7 +152,7 @@ func detach(v reflect.Value, edit func(string) string) {
 		v.SetString(edit(v.String()))
 	case reflect.Struct:
 		for i := range v.NumField() {
-			if field := v.Type().Field(i); (field.IsExported() || field.Anonymous) && field.Tag.Get("json") != "-" {
+			if isCarried(v.Type().Field(i)) {
 				detach(v.Field(i), edit)
 			}
 		}

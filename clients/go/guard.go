@@ -13,34 +13,45 @@ import (
 // tool is not run the error is a [*Stop]; its own errors come back unchanged.
 func Guard[In, Out any](client *Client, name string, tool func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, in In) (none Out, _ error) {
-		own, sent, err := snapshot(in)
-		if err != nil {
-			return none, unsendable(err)
-		}
-		request := client.request(ctx)
-		request.ToolName, request.ArgumentsJson = name, sent
-		permit, err := client.Gate.Authorize(ctx, request, client.onWait)
+		own, err := permitted(ctx, client, name, in)
 		if err != nil {
 			return none, err
-		}
-		if own, err = settle(own, sent, permit.ArgumentsJSON); err != nil {
-			stop := unsendable(err)
-			stop.Decision = permit.Decision
-			return none, stop
 		}
 		return tool(ctx, own)
 	}
 }
 
-// GuardText is [Guard] for a tool whose result is text for the model: a stop's
-// Message becomes the result. Once ctx has ended, a stop stays an error.
+// GuardText is [Guard] for a tool whose result is text for the model: the Message of
+// a stop of this call becomes the result. Once ctx has ended, a stop stays an error.
 func GuardText[In any](client *Client, name string, tool func(context.Context, In) (string, error)) func(context.Context, In) (string, error) {
-	guarded := Guard(client, name, tool)
 	return func(ctx context.Context, in In) (string, error) {
-		result, err := guarded(ctx, in)
+		own, err := permitted(ctx, client, name, in)
+		if err == nil {
+			return tool(ctx, own)
+		}
 		if stop, ok := errors.AsType[*Stop](err); ok && ctx.Err() == nil {
 			return stop.Message, nil
 		}
-		return result, err
+		return "", err
 	}
+}
+
+// permitted returns the arguments that the tool may run with, or a [*Stop].
+func permitted[In any](ctx context.Context, client *Client, name string, in In) (In, error) {
+	own, sent, err := snapshot(in)
+	if err != nil {
+		return own, unsendable(err)
+	}
+	request := client.request(ctx)
+	request.ToolName, request.ArgumentsJson = name, sent
+	permit, err := client.Gate.Authorize(ctx, request, client.onWait)
+	if err != nil {
+		return own, err
+	}
+	if own, err = settle(own, sent, permit.ArgumentsJSON); err != nil {
+		stop := unsendable(err)
+		stop.Decision = permit.Decision
+		return own, stop
+	}
+	return own, nil
 }

@@ -24,15 +24,23 @@ func (decide inProcess) Decide(_ context.Context, request *toolgatev1.DecideRequ
 	return decide(request), nil
 }
 
-// through returns what a tool is given, when the decider calls meanwhile and redacts "secret".
-func through[In any](t *testing.T, in In, meanwhile func()) (In, error) {
-	client := &Client{Gate: Gate{Decisions: inProcess(func(request *toolgatev1.DecideRequest) *toolgatev1.DecideResponse {
+// redacting returns a client whose decider calls meanwhile, and redacts "secret" so many times, or with -1 everywhere.
+func redacting(times int, meanwhile func()) *Client {
+	return &Client{Gate: Gate{Decisions: inProcess(func(request *toolgatev1.DecideRequest) *toolgatev1.DecideResponse {
 		meanwhile()
 		if sent := request.GetArgumentsJson(); strings.Contains(sent, "secret") {
-			return &toolgatev1.DecideResponse{Verdict: toolgatev1.Verdict_VERDICT_SANITIZE, SanitizedArgumentsJson: strings.ReplaceAll(sent, "secret", "[redacted]")}
+			return &toolgatev1.DecideResponse{Verdict: toolgatev1.Verdict_VERDICT_SANITIZE, SanitizedArgumentsJson: strings.Replace(sent, "secret", "[redacted]", times)}
 		}
 		return &toolgatev1.DecideResponse{Verdict: toolgatev1.Verdict_VERDICT_ALLOW, Allowed: true}
 	})}}
+}
+
+// through returns what a tool is given, when the decider calls meanwhile and redacts "secret".
+func through[In any](t *testing.T, in In, meanwhile func()) (In, error) {
+	return given(t, redacting(-1, meanwhile), in)
+}
+
+func given[In any](t *testing.T, client *Client, in In) (In, error) {
 	return Guard(client, "tool", func(_ context.Context, given In) (In, error) { return given, nil })(t.Context(), in)
 }
 
@@ -76,6 +84,57 @@ func TestGuardDecodesTypesThatEncodeThemselves(t *testing.T) {
 	in := struct{ N *big.Int }{big.NewInt(5)}
 	if got, err := through(t, in, func() { in.N.SetInt64(6) }); err != nil || got.N.Int64() != 5 {
 		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestSanitizingKeepsWhatJSONDoesNotCarry(t *testing.T) {
+	type parcel struct {
+		First   string
+		Raw     json.RawMessage
+		Letters []*letter
+		ByName  map[string]letter
+		Any     any
+		DryRun  bool `json:"-"`
+	}
+	pack := func(first, raw, rest string) parcel {
+		return parcel{first, json.RawMessage(`"` + raw + `"`), []*letter{newLetter(rest)}, map[string]letter{rest: *newLetter(rest)}, newLetter(rest), true}
+	}
+	for name, test := range map[string]struct {
+		times    int
+		in, want parcel
+	}{
+		"inside a type that encodes itself": {-1, pack("a", "secret", "b"), pack("a", "[redacted]", "b")},
+		"in one of the places with a text":  {1, pack("secret", "a", "secret"), pack("[redacted]", "a", "secret")},
+	} {
+		before := string(test.in.Raw)
+		got, err := given(t, redacting(test.times, func() {}), test.in)
+		if err != nil || !reflect.DeepEqual(got, test.want) || string(test.in.Raw) != before {
+			t.Errorf("%s: the tool got %+v, %v", name, got, err)
+		}
+	}
+}
+
+// stubborn reads any text as the same one.
+type stubborn struct{ text string }
+
+func (s stubborn) MarshalText() ([]byte, error) { return []byte(s.text), nil }
+
+func (s *stubborn) UnmarshalText([]byte) error {
+	s.text = "never decided"
+	return nil
+}
+
+func TestGuardBlocksARedactionThatATypeWouldChange(t *testing.T) {
+	if got, err := through(t, struct{ To stubborn }{stubborn{"secret"}}, func() {}); !errors.Is(err, ErrBlocked) {
+		t.Errorf("the tool got %+v, %v", got, err)
+	}
+}
+
+func TestAStopInsideAToolIsItsOwnError(t *testing.T) {
+	inner := unsendable(errNotUnicode)
+	tool := GuardText(redacting(-1, func() {}), "tool", func(context.Context, struct{}) (string, error) { return "", inner })
+	if got, err := tool(t.Context(), struct{}{}); got != "" || !errors.Is(err, inner) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

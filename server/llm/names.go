@@ -68,6 +68,8 @@ var inertItems = setOf(`
 	local_shell_call_output multi_agent_call_output program_output shell_call_output tool_search_output
 	video_metadata_call_output video_read_call_output`)
 
-// inertBlocks is the same for Anthropic's content blocks, besides those that end in _tool_result.
+// inertBlocks is the same for Anthropic's content blocks, besides those that end in _tool_result,
+// and for the parts of a Chat message's content.
 var inertBlocks = setOf(`
-	text thinking redacted_thinking compaction container_upload fallback mcp_tool_listing mcp_tool_use server_tool_use`)
+	text thinking redacted_thinking compaction container_upload fallback mcp_tool_listing mcp_tool_use server_tool_use
+	refusal image_url`)

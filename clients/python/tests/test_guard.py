@@ -6,6 +6,8 @@ import datetime
 import enum
 import inspect
 import json
+import os
+import socket
 import typing
 import unittest
 import uuid
@@ -13,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from importlib.resources import files
 from pathlib import Path
+from unittest import mock
 
 import pydantic
 
@@ -179,6 +182,39 @@ class Calls(unittest.TestCase):
 
     def test_the_tools_own_error_is_not_a_stop(self):
         self.assertRaises(ZeroDivisionError, gate.guard("read", on_stop=str)(lambda: 1 / 0))
+
+    def test_a_stop_inside_a_tool_is_its_own_error(self):
+        inner, guard = gate.guard("wipe")(lambda: None), gate.guard("read", on_stop=str)
+
+        async def waiting():
+            inner()
+
+        async def lines():
+            yield inner()
+
+        async def collect():
+            return [line async for line in guard(lines)()]
+
+        self.assertRaises(toolgate.BlockedError, guard(lambda: inner()))
+        self.assertRaises(toolgate.BlockedError, asyncio.run, guard(waiting)())
+        self.assertRaises(toolgate.BlockedError, asyncio.run, collect())
+
+    def test_a_stopped_generator_yields_one_result(self):
+        def lines(to):
+            yield to
+
+        self.assertEqual(list(gate.guard("mail", on_stop=str)(lines)(MAIL)), [REDACTED])
+        self.assertEqual(len(list(gate.guard("wipe", on_stop=str)(lines)(MAIL))), 1)
+
+    def test_a_setting_of_the_wrong_type_is_named(self):
+        self.assertRaisesRegex(TypeError, "run_id .* str, not UUID", toolgate.Client, run_id=uuid.uuid4())
+        self.assertRaisesRegex(TypeError, "cost_cents .* int, not float", toolgate.scope(cost_cents=1.5).__enter__)
+
+    def test_a_server_on_this_machine_is_not_reached_through_a_proxy(self):
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            proxy = {"https_proxy": f"http://127.0.0.1:{silent.getsockname()[1]}", "no_proxy": "", "no_grpc_proxy": ""}
+            with mock.patch.dict(os.environ, proxy), toolgate.Client(timeout=30) as client:
+                self.assertEqual(client.guard("read")(lambda: "ran")(), "ran")
 
 
 if __name__ == "__main__":

@@ -47,28 +47,35 @@ export class Client {
     { onStop }: GuardOptions<S> = {},
   ): (args: A, ...rest: Rest) => Promise<R | S> {
     return async (args, ...rest) => {
+      let own: unknown;
       try {
-        let own: unknown, argumentsJson: string;
-        try {
-          own = args === undefined ? undefined : snapshot(args);
-          argumentsJson = encode(own ?? {});
-        } catch (failure) {
-          throw unsendable(failure);
-        }
-        const permit = await this.authorize({ toolName: name, argumentsJson }, signalOf(rest[0]));
-        try {
-          own = permit.sanitized ? redact(own, JSON.parse(permit.argumentsJson)) : own;
-        } catch (failure) {
-          throw unsendable(failure, permit.decision);
-        }
-        return await tool(own as A, ...rest);
+        own = await this.#permitted(name, args, signalOf(rest[0]));
       } catch (failure) {
         if (onStop && failure instanceof StopError) {
           return onStop(failure);
         }
         throw failure;
       }
+      // Outside the try: a stop from a guarded call inside the tool does not mean that it was not run.
+      return await tool(own as A, ...rest);
     };
+  }
+
+  /** Returns the arguments that the tool may run with, or throws the stop. */
+  async #permitted(toolName: string, args: unknown, signal: AbortSignal | undefined): Promise<unknown> {
+    let own: unknown, argumentsJson: string;
+    try {
+      own = args === undefined ? undefined : snapshot(args);
+      argumentsJson = encode(own ?? {});
+    } catch (failure) {
+      throw unsendable(failure);
+    }
+    const permit = await this.authorize({ toolName, argumentsJson }, signal);
+    try {
+      return permit.sanitized ? redact(own, JSON.parse(permit.argumentsJson)) : own;
+    } catch (failure) {
+      throw unsendable(failure, permit.decision);
+    }
   }
 
   /**

@@ -47,6 +47,7 @@ test("other parameters, and the tool's own error, pass along", async () => {
   const context = { messages: new Map() };
   assert.equal(await gate.guard("read", (_, given) => given)({}, context), context);
   await assert.rejects(gate.guard("read", () => Promise.reject(new RangeError()), { onStop: String })({}), RangeError);
+  await assert.rejects(gate.guard("read", gate.guard("wipe", never), { onStop: String })({}), BlockedError);
 });
 
 test("scopes nest and end", async () => {

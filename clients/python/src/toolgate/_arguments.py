@@ -62,8 +62,8 @@ class Call:
         except _UNSENDABLE as failure:
             raise errors.unsendable(_culprit(named) or failure) from failure
 
-    def run(self, tool: Callable[..., Any], decision: DecideResponse) -> Any:
-        """Calls the tool with the arguments that were decided, or raises the stop."""
+    def permitted(self, decision: DecideResponse) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The args and kwargs that the tool may run with, or raises the stop."""
         parameters, named = self._parameters, self._named
         if sanitized := replacement(decision):
             try:
@@ -73,16 +73,15 @@ class Call:
         if parameters.is_simple:
             named.update(self._unseen)
             if not self._positional_count:
-                return tool(**named)
-            args = tuple(map(named.pop, parameters.positional[: self._positional_count]))
-            return tool(*args, **named)
+                return (), named
+            return tuple(map(named.pop, parameters.positional[: self._positional_count])), named
         bound = parameters.signature.bind_partial()
         for name in parameters.names:
             if name in self._unseen:
                 bound.arguments[name] = self._unseen[name]
             else:
                 bound.arguments[name] = named if name == parameters.keywords else named.pop(name)
-        return tool(*bound.args, **bound.kwargs)
+        return bound.args, bound.kwargs
 
 
 def _culprit(named: dict[str, Any]) -> str | None:

@@ -4,6 +4,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Collection, Coroutine
+from contextlib import aclosing
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
 import grpc
@@ -107,29 +108,33 @@ class Client:
         def decorate(tool: Callable[..., Any]) -> Callable[..., Any]:
             parameters = Parameters(tool, exclude)
 
+            # The tool runs outside each try: a stop from a guarded call inside it does not mean that it was not run.
             def plain(*args: Any, **kwargs: Any) -> Any:
                 try:
                     call = Call(parameters, args, kwargs)
-                    return call.run(tool, self._connection.decide(self._request(name, call.json)))
+                    args, kwargs = call.permitted(self._connection.decide(self._request(name, call.json)))
                 except StopError as stop:
-                    return stopped(stop)
+                    return iter([stopped(stop)]) if inspect.isgeneratorfunction(tool) else stopped(stop)
+                return tool(*args, **kwargs)
 
             async def coroutine(*args: Any, **kwargs: Any) -> Any:
                 try:
                     call = Call(parameters, args, kwargs)
-                    return await call.run(tool, await self._connection.decide_async(self._request(name, call.json)))
+                    args, kwargs = call.permitted(await self._connection.decide_async(self._request(name, call.json)))
                 except StopError as stop:
                     return stopped(stop)
+                return await tool(*args, **kwargs)
 
             async def stream(*args: Any, **kwargs: Any) -> Any:
                 try:
                     call = Call(parameters, args, kwargs)
-                    async for item in call.run(
-                        tool, await self._connection.decide_async(self._request(name, call.json))
-                    ):
-                        yield item
+                    args, kwargs = call.permitted(await self._connection.decide_async(self._request(name, call.json)))
                 except StopError as stop:
                     yield stopped(stop)
+                    return
+                async with aclosing(tool(*args, **kwargs)) as items:
+                    async for item in items:
+                        yield item
 
             for kind, wrapper in (inspect.iscoroutinefunction, coroutine), (inspect.isasyncgenfunction, stream):
                 if kind(tool) or kind(type(tool).__call__):

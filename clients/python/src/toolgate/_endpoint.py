@@ -1,5 +1,6 @@
 """Where a server is, and how to connect to it."""
 
+import ipaddress
 import os
 import re
 from pathlib import Path
@@ -61,6 +62,8 @@ class Endpoint:
             raise ValueError("the key has a character that is not printable ASCII")
 
         self.target = f"dns:///{parts[2]}:{port}"
+        # gRPC would send even a call to this machine, and its key, to the proxy that http_proxy names.
+        self._options = (*_OPTIONS, ("grpc.enable_http_proxy", int(not _is_loopback(parts[2]))))
         self.metadata = (("authorization", f"Bearer {key}"),) if key else ()
         self._credentials = None
         if scheme == "https" or has_files:
@@ -70,13 +73,20 @@ class Endpoint:
 
     def channel(self) -> grpc.Channel:
         if self._credentials is None:
-            return grpc.insecure_channel(self.target, _OPTIONS)
-        return grpc.secure_channel(self.target, self._credentials, _OPTIONS)
+            return grpc.insecure_channel(self.target, self._options)
+        return grpc.secure_channel(self.target, self._credentials, self._options)
 
     def async_channel(self) -> grpc.aio.Channel:
         if self._credentials is None:
-            return grpc.aio.insecure_channel(self.target, _OPTIONS)
-        return grpc.aio.secure_channel(self.target, self._credentials, _OPTIONS)
+            return grpc.aio.insecure_channel(self.target, self._options)
+        return grpc.aio.secure_channel(self.target, self._credentials, self._options)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def _pem(path: StrPath | None, kind: str) -> bytes | None:

@@ -12,7 +12,11 @@ cancellation: ContextVar[threading.Event | None] = ContextVar("toolgate.cancella
 
 
 def given(**values: object) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value not in (None, "")}
+    present = {name: value for name, value in values.items() if value not in (None, "")}
+    for name, value in present.items():
+        if not isinstance(value, kind := int if name == "cost_cents" else str):
+            raise TypeError(f"{name} must be of the type {kind.__name__}, not {type(value).__name__}")
+    return present
 
 
 @contextmanager
