@@ -67,6 +67,8 @@ func TestOrdinaryRequestsPass(t *testing.T) {
 		"of 3 MiB":             posted(toolCall("read", `{"a":"`+strings.Repeat("x", 3<<20)+`"}`)),
 		"nothing to sanitize":  posted(toolCall("mail", `{"a":"hi"}`)),
 		"another method":       posted(`{"jsonrpc":"2.0","id":1,"method":"prompts/get","params":{"name":"delete"}}`),
+		"a notification":       posted(`{"jsonrpc":"2.0","method":"notifications/initialized"}`),
+		"an error":             posted(`{"jsonrpc":"2.0","id":"a","error":{"code":-1,"message":"no"}}`),
 		"a response":           posted(`{"jsonrpc":"2.0","id":1,"result":{}}`),
 		"a batch with no call": posted(`[{"jsonrpc":"2.0","id":1,"method":"ping"}]`),
 		"a stream":             posted("", method("GET"), noHeaders, size(-1)),
@@ -228,5 +230,23 @@ func TestShadowModeBlocksNothing(t *testing.T) {
 	}
 	if status, text := post(t, s.URL()+"/v1/screen/request", strings.NewReader("{")); status != http.StatusOK {
 		t.Error(text)
+	}
+}
+
+func TestAnUnreadCheckIsNotSparedByTheDefaultPolicy(t *testing.T) {
+	s := servertest.Start(t, servertest.Config{Policy: "shadow_mode: true" + checkPolicy})
+	oversized := posted(toolCall("delete", "{}")+strings.Repeat(" ", 17<<20), extension("policy", "enforced"))
+	if got := checker(s, "")(t, oversized); got.allowed() || got.metadata("reason_code") != "too_large" {
+		t.Errorf("allowed %v, as %s", got.allowed(), got.metadata("reason_code"))
+	}
+}
+
+func TestAStopEchoesTheIDAsItWasWritten(t *testing.T) {
+	check := checker(servertest.Start(t, servertest.Config{Policy: checkPolicy}), "")
+	for _, id := range []string{`0`, `-1`, `18446744073709551617`, `""`, `"a\"\u00e9"`} {
+		got := check(t, posted(strings.Replace(toolCall("delete", "{}"), "7", id, 1)))
+		if got.status() != http.StatusOK || !strings.HasPrefix(got.body(), `{"jsonrpc":"2.0","id":`+id+`,"result":`) {
+			t.Errorf("id %s: %d %s", id, got.status(), got.body())
+		}
 	}
 }

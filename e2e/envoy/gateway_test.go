@@ -172,6 +172,10 @@ func TestNothingGetsPastEnvoy(t *testing.T) {
 			if _, text := post(t, g.url+"/mcp", io.MultiReader(strings.NewReader(allowed))); g.ran.Load() != 1 {
 				t.Errorf("an ordinary call did not run: %s", text)
 			}
+			// Java's own HTTP client offers this upgrade with every request in plain text.
+			if _, text := post(t, g.url+"/mcp", strings.NewReader(allowed), "Connection", "Upgrade", "Upgrade", "h2c"); g.ran.Load() != 2 {
+				t.Errorf("a call that offers HTTP/2 did not run: %s", text)
+			}
 		})
 	}
 }

@@ -71,6 +71,7 @@ func (s *Service) answer(ctx context.Context) (response *wire.CheckResponse) {
 		c.Base.Refuse(engine.CodeTooLarge, err.Error())
 	}
 	if err != nil {
+		c.Base.PolicyUnread = true
 		return c.llmAnswer(c.Unreadable(ctx, err))
 	}
 	return c.decide(ctx)
@@ -80,7 +81,8 @@ func refuse(code, reason string) *wire.CheckResponse {
 	return new(check).llmAnswer(screen.Refusal(code, reason))
 }
 
-// frames is the stream under a grpc-go handler.
+// frames is the stream under a grpc-go handler. These methods are not public API:
+// should an upgrade take them away, every check is denied, and every test of one fails.
 type frames interface {
 	ReadMessageHeader(header []byte) error
 	Read(n int) (mem.BufferSlice, error)

@@ -66,6 +66,9 @@ func TestEveryKindOfCall(t *testing.T) {
 func TestRepliesThatAskNothingOfTheClient(t *testing.T) {
 	for _, body := range []string{
 		chat(`"content":"hi"`),
+		chat(`"content":null,"refusal":"no","tool_calls":null,"function_call":null`),
+		chat(`"content":[{"type":"text","text":"hi"},{"type":"refusal","refusal":"no"},{"type":"image_url"}]`),
+		content(`"type":"thinking","thinking":"hm","signature":"s"`),
 		output(`"type":"mcp_call","name":"a"`),
 		output(`"type":"tool_search_call","execution":"server"`),
 		output(`"type":"shell_call","environment":{"type":"container_reference"}`),

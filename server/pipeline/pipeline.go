@@ -120,6 +120,8 @@ func evaluate(policy *engine.Policy, caller *keys.Caller, request *Request) engi
 		return engine.Refusal(CodeUnknownPolicy, "the call names no policy, and no default policy is loaded")
 	case policy == nil:
 		return engine.Refusal(CodeUnknownPolicy, fmt.Sprintf("there is no policy named %q", Clip(name)))
+	case request.Refusal != nil && request.PolicyUnread:
+		return *request.Refusal
 	case request.Refusal != nil:
 		return policy.Shadow(*request.Refusal)
 	default:

@@ -30,6 +30,9 @@ type Request struct {
 	CannotRewrite bool
 	// UnknownKind marks a tool of a kind that its reader does not know: only a rule lets it through.
 	UnknownKind bool
+	// PolicyUnread marks a Refusal that came before the policy's name could be read. The
+	// policy that is found may be the wrong one, so its shadow mode spares nothing.
+	PolicyUnread bool
 	// CostCents is nil when the caller gave none.
 	CostCents *int64
 
