@@ -57,7 +57,7 @@ func (f *fleet) opa(w workload.Workload, flags ...string) *server {
 func (f *fleet) cerbos(w workload.Workload, flags ...string) *server {
 	address := f.address()
 	return f.start("cerbos", address, map[string][]byte{"policies/tool.json": w.Cerbos()}, append([]string{"server",
-		"--set=server.grpcListenAddr="+address, "--set=server.httpListenAddr="+f.address(), "--set=telemetry.disabled=true",
+		"--set=server.grpcListenAddr=" + address, "--set=server.httpListenAddr=" + f.address(), "--set=telemetry.disabled=true",
 		"--set=storage.driver=disk", "--set=storage.disk.directory=policies"}, flags...)...)
 }
 
