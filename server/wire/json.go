@@ -27,7 +27,7 @@ func ReadRecordedCall(line []byte, request *pipeline.Request) error {
 }
 
 // requestFields finds a field of DecideRequest under either of its JSON names.
-var requestFields = func() map[string]protoreflect.FieldDescriptor {
+var requestFields = sync.OnceValue(func() map[string]protoreflect.FieldDescriptor {
 	byName := map[string]protoreflect.FieldDescriptor{}
 	fields := new(toolgatev1.DecideRequest).ProtoReflect().Descriptor().Fields()
 	for i := range fields.Len() {
@@ -35,7 +35,7 @@ var requestFields = func() map[string]protoreflect.FieldDescriptor {
 		byName[field.TextName()], byName[field.JSONName()] = field, field
 	}
 	return byName
-}()
+})
 
 type jsonReader struct {
 	decoder  jsontext.Decoder
@@ -134,7 +134,7 @@ func (r *jsonReader) request(request *pipeline.Request) error {
 		if err != nil {
 			return err
 		}
-		field, known := requestFields[name]
+		field, known := requestFields()[name]
 		if !known {
 			isObject, err := r.unknownField(name)
 			if isObject {
@@ -172,7 +172,7 @@ func (r *jsonReader) request(request *pipeline.Request) error {
 // as a call with none. In a recorded call, it passes over a field that is no
 // misspelling, and reports whether that holds an object, plainly or as text.
 func (r *jsonReader) unknownField(name string) (isObject bool, err error) {
-	for known, field := range requestFields {
+	for known, field := range requestFields() {
 		if strings.EqualFold(name, known) {
 			return false, fmt.Errorf("unknown field %q: did you mean %s?", name, field.Name())
 		}

@@ -4,17 +4,22 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
 const credential = "credential"
 
-var (
-	masked = &Finder{scanner: newScanner(slices.Concat(secrets, identityNumbers, []pattern{
+// masked is built on first use, since every start of the hook would pay for it.
+var masked = sync.OnceValue(func() *Finder {
+	return &Finder{scanner: newScanner(slices.Concat(secrets, identityNumbers, []pattern{
 		{credential, []string{":="}, assignedCredential},
 		{credential, literal("--"), optionCredential},
 		{credential, []string{"g", "kt", "_"}, toolgateSecret},
 	}))}
+})
+
+var (
 	plainByte  = newClass(lowers + "_")
 	numberByte = newClass(digits + "+-.eE")
 )
@@ -26,7 +31,7 @@ func Mask(json string, limit int, finders ...*Finder) (text string, cut bool) {
 	s := newSearch()
 	defer s.release()
 	var buffer [4]*Finder
-	finders = append(append(buffer[:0], masked), finders...)
+	finders = append(append(buffer[:0], masked()), finders...)
 	out := editor{source: json, expected: min(len(json), limit)}
 
 	var t token
@@ -119,7 +124,7 @@ func maskNumbers(out *editor, s *search, from, to int) {
 		}
 		end := numberByte.end(json, i)
 		if number := strings.TrimSuffix(json[i:end], ".0"); len(number) >= shortestCard {
-			if spans := s.find(number, "", masked); len(spans) > 0 {
+			if spans := s.find(number, "", masked()); len(spans) > 0 {
 				out.cut(i, end, `"[redacted:`, spans[0].name, `]"`)
 			}
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 func TestScannerMeetsEveryAnchorInOrder(t *testing.T) {
-	patterns := slices.Clone(masked.scanner.patterns)
+	patterns := slices.Clone(masked().scanner.patterns)
 	met := make([][]int, len(patterns))
 	for n := range patterns {
 		patterns[n].match = func(_ string, at int, _ string) (start, end int) {
