@@ -79,8 +79,8 @@ func TestInstallFollowsTheLayout(t *testing.T) {
 }
 
 func TestInstallUpdatesItsOwnEntry(t *testing.T) {
-	after, _, err := installIn(t, `{"hooks":{"PreToolUse":[{"hooks":[{"command":"toolgate hook claude-code --server=a:1","timeout":5,"statusMessage":"mine"}]}]}}`, entry)
-	if all := handlersIn(after); err != nil || len(all) != 1 || all[0] != (handler{ClaudeCode.command(entry), "block", "mine", 60}) {
+	after, _, err := installIn(t, `{"hooks":{"PreToolUse":[{"hooks":[{"command":"toolgate hook claude-code --server=a:1","timeout":5,"async":true,"statusMessage":"mine"}]}]}}`, entry)
+	if all := handlersIn(after); err != nil || len(all) != 1 || all[0] != (handler{ClaudeCode.command(entry), "block", "mine", 60}) || !strings.Contains(after, `"async":false`) {
 		t.Error(after, err)
 	}
 }
@@ -91,6 +91,16 @@ func TestInstallLeavesWhatItCannotRead(t *testing.T) {
 		`{"hooks":{"PreToolUse":[{"hooks":[{"command":"audit && toolgate hook claude-code"}]}]}}`,
 	} {
 		if after, _, err := installIn(t, before, entry); after != before || err == nil || !strings.Contains(err.Error(), "settings.json is left as it is") {
+			t.Errorf("%q became %q: %v", before, after, err)
+		}
+	}
+}
+
+func TestInstallNamesTheCause(t *testing.T) {
+	for before, cause := range map[string]string{
+		"{\r\n\"a\": 1,\r\n// mine\r\n}": "line 3 is not JSON", "\xff\xfe{\x00}\x00": "UTF-8", `{"disableAllHooks":true,"hooks":{}}`: "disableAllHooks",
+	} {
+		if after, _, err := installIn(t, before, entry); after != before || err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q became %q: %v", before, after, err)
 		}
 	}

@@ -3,11 +3,14 @@ package hook
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -66,6 +69,10 @@ func (a Agent) withEntry(text []byte, entry Entry) ([]byte, error) {
 	if len(bytes.TrimSpace(body)) == 0 {
 		body = []byte("{}\n")
 	}
+	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, new(json.RawMessage))); ok && utf8.Valid(body) {
+		line := 1 + bytes.Count(body[:max(fault.Offset-1, 0)], []byte("\n"))
+		return nil, fmt.Errorf("line %d is not JSON, which allows no comment or trailing comma: %w", line, fault)
+	}
 	// Each turn makes one edit, and reads the text anew.
 	for {
 		s := settings{text: body, doc: strictjson.Read(body)}
@@ -87,6 +94,9 @@ func (a Agent) nextEdit(s settings, entry Entry) []byte {
 		return nil
 	}
 	root := s.doc.Root().Object()
+	if root.Get("disableAllHooks").Kind() == 't' {
+		s.doc.Fail(`it has "disableAllHooks": true, so no call would be checked: remove that first`)
+	}
 	if !root.Get("hooks").Present() {
 		return s.set(root, member{"hooks", "{}"})
 	}
@@ -102,7 +112,9 @@ func (a Agent) nextEdit(s settings, entry Entry) []byte {
 			if !a.isOurs(s.doc, handler.Get("command"), entry) {
 				continue
 			}
-			found = true
+			if found = true; handler.Get("async").Kind() == 't' {
+				return s.set(handler, member{"async", "false"}) // A hook in the background cannot stop a call.
+			}
 			for _, wanted := range a.members(entry) {
 				if string(handler.Get(wanted.key).Raw()) != wanted.value {
 					return s.set(handler, wanted)

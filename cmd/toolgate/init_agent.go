@@ -58,7 +58,7 @@ func initAgentCommand(agent hook.Agent, title string) *cobra.Command {
 	return cmd
 }
 
-// hookEntry spells every setting out, so that neither the agent's folder nor its variables change the hook.
+// hookEntry spells the policy or the server out, so that neither the agent's folder nor its variables choose another.
 func (o *gateOptions) hookEntry() (entry hook.Entry, err error) {
 	if entry.Program, err = ownPath(); err != nil {
 		return entry, err
