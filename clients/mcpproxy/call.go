@@ -31,18 +31,18 @@ func (p *proxy) call(m *message, stepAside func()) {
 	if m.request.ctx.Err() != nil {
 		return
 	}
-	granted := p.grants.take(m)
-	if granted != nil {
-		p.run(m, granted.permit, granted)
-		return
-	}
 	if m.arrived.Before(p.outage.at) {
 		p.refuse(m, p.outage.stop)
 		return
 	}
 
 	question := p.question(m.Call.Name)
-	question.ArgumentsJson = string(m.Call.Arguments.Raw())
+	granted := p.grants.take(m)
+	if granted == nil {
+		question.ArgumentsJson = string(m.Call.Arguments.Raw())
+	} else { // The whole call would open a new hold. This still stops at an outage, a revoked key or a denied tool.
+		question.Surface = toolgatev1.Surface_SURFACE_INBOUND
+	}
 	gate, wait := *p.Gate, &hold{proxy: p, message: m, stepAside: stepAside}
 	if gate.Approvals != nil {
 		gate.Approvals = wait
@@ -58,10 +58,19 @@ func (p *proxy) call(m *message, stepAside func()) {
 		p.refuse(m, stop)
 		return
 	}
-	if wait.id != "" {
+	if would := permit.Decision.GetShadowVerdict(); would != toolgatev1.Verdict_VERDICT_UNSPECIFIED && would != permit.Decision.GetVerdict() {
+		p.Logger.Warn("shadow mode let a call pass", "tool", clip(m.Call.Name), "why", permit.Decision.GetReason())
+	}
+	if granted != nil {
+		permit = granted.permit
+	} else if wait.id != "" {
 		granted = &approval{call: digestOf(&m.Call), permit: permit}
 	}
-	p.run(m, permit, granted)
+	if permit.Sanitized {
+		m.line = splice(m.line, edit{m.Call.Arguments, []byte(permit.ArgumentsJSON)})
+	}
+	m.request.approval.Store(granted)
+	p.toServer(m)
 }
 
 // outage is the last decision that timed out. The calls that waited behind it share its
@@ -69,14 +78,6 @@ func (p *proxy) call(m *message, stepAside func()) {
 type outage struct {
 	at   time.Time
 	stop *toolgate.Stop
-}
-
-func (p *proxy) run(m *message, permit toolgate.Permit, granted *approval) {
-	if permit.Sanitized {
-		m.line = splice(m.line, edit{m.Call.Arguments, []byte(permit.ArgumentsJSON)})
-	}
-	m.request.approval.Store(granted)
-	p.toServer(m)
 }
 
 func (p *proxy) refuse(m *message, stop *toolgate.Stop) {

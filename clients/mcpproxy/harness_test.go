@@ -114,7 +114,7 @@ func start(t *testing.T, upstream Server, adjust ...func(*toolgate.Gate)) *rig {
 		upstream = Command{Args: []string{"sh", "-c", `cat "$1" & cat >"$0"`, ends[0].Name(), ends[1].Name()}}
 	}
 	conn := r.toolgate.Dial("")
-	gate := &toolgate.Gate{Decisions: toolgatev1.NewDecisionServiceClient(conn), Approvals: toolgatev1.NewApprovalServiceClient(conn), Timeout: time.Minute}
+	gate := &toolgate.Gate{Decisions: Streamed(toolgatev1.NewDecisionServiceClient(conn)), Approvals: toolgatev1.NewApprovalServiceClient(conn), Timeout: time.Minute}
 	for _, change := range adjust {
 		change(gate)
 	}

@@ -2,6 +2,7 @@ package mcpproxy
 
 import (
 	"fmt"
+	"syscall"
 	"testing"
 
 	toolgate "github.com/toolgate/toolgate/clients/go"
@@ -73,6 +74,42 @@ func TestAnApprovalLastsThroughInputRequired(t *testing.T) {
 	r.client.send(call(4, "deploy", arguments, state), call(5, "deploy", arguments, state))
 	r.server.gets(call(4, "deploy", arguments, state))
 	r.client.getsWith(`"id":5`, "approval id")
+	r.serverGotNothing()
+}
+
+// askForInput has an approved call answered with input_required.
+func (r *rig) askForInput(id any) {
+	r.client.send(call(0, "deploy"))
+	r.approve(r.client.next())
+	r.client.send(call(id, "deploy"))
+	r.server.gets(call(id, "deploy"))
+	r.server.send(result(id, `{"resultType":"input_required","requestState":"s"}`))
+	r.client.getsWith("input_required")
+}
+
+func TestAnotherCallsInputRequiredDoesNotRepeatAnApprovedOne(t *testing.T) {
+	r := start(t, nil, noWait)
+	for _, ids := range [][2]string{{"1", "1"}, {"2.5", "2"}, {`"3"`, "3"}, {"9007199254740993", "9007199254740992"}, {`"\ud800"`, `"\ufffd"`}} {
+		other, approved := ids[0], ids[1]
+		r.client.send(call(other, "read"))
+		if r.server.next(); other == approved {
+			r.client.send(cancel(other))
+			r.server.next()
+		}
+		r.askForInput(approved)
+		r.client.send(call(9, "deploy", `"requestState":"s"`))
+		r.client.getsWith(`"id":9`, "approval id")
+		r.serverGotNothing()
+	}
+}
+
+func TestWithoutToolgateAnApprovedCallDoesNotGoOn(t *testing.T) {
+	r := start(t, nil, noWait)
+	r.askForInput(1)
+	must(0, syscall.Kill(r.toolgate.Pid(), syscall.SIGKILL))
+	r.awaitOutage()
+	r.client.send(call(2, "deploy", `"requestState":"s"`))
+	r.client.getsWith(`"id":2`, "could not decide")
 	r.serverGotNothing()
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -20,9 +21,10 @@ const (
 	maxMessage = 64 << 20
 	// maxQueued bounds the messages that wait their turn. Past it, or past maxMessage bytes of them, reading pauses.
 	maxQueued = 256
-	// drainTime is how long the server has for its last answers once the client's input has ended.
-	drainTime = 10 * time.Second
 )
+
+// drainTime is how long the server has, once the client's input has ended, to take each message and then for its last answers.
+var drainTime = 10 * time.Second
 
 // Config is what a proxy stands on.
 type Config struct {
@@ -68,6 +70,9 @@ type proxy struct {
 	grants   grants
 	outage   outage
 
+	drainTime time.Duration
+	// sends is odd while a message is being sent.
+	sends    atomic.Uint64
 	sending  sync.Mutex
 	upstream connection
 	writing  sync.Mutex
@@ -78,7 +83,7 @@ type proxy struct {
 // the server or ctx ends. It may leave a read of input or a write of output blocked.
 func Run(ctx context.Context, config Config, input io.Reader, output io.Writer) (err error) {
 	p := &proxy{
-		Config: config, output: output, requests: newRequests(),
+		Config: config, output: output, requests: newRequests(), drainTime: drainTime,
 		queue: make(chan *message, maxQueued), room: semaphore.NewWeighted(maxMessage), holdRoom: semaphore.NewWeighted(maxHeldBytes),
 	}
 	p.life, p.stop = context.WithCancel(ctx)
@@ -88,13 +93,18 @@ func Run(ctx context.Context, config Config, input io.Reader, output io.Writer) 
 		return err
 	}
 
-	go p.readClient(input)
+	go func() {
+		p.readClient(input)
+		p.stopIfStuck()
+	}()
 	p.workers.Go(p.workQueue)
 	go func() {
 		p.workers.Wait()
 		p.drain()
 	}()
+	answered := make(chan struct{})
 	go func() {
+		defer close(answered)
 		<-p.upstream.ended()
 		for _, request := range p.requests.removeAll() {
 			p.answer(request, internalError(request.id, "The MCP server ended before it answered."))
@@ -102,7 +112,22 @@ func Run(ctx context.Context, config Config, input io.Reader, output io.Writer) 
 		p.stop()
 	}()
 	<-p.life.Done()
-	return p.upstream.close()
+	err = p.upstream.close()
+	closedWithin(answered, grace)
+	return err
+}
+
+// stopIfStuck keeps a server that has stopped reading from outliving a client that has gone.
+func (p *proxy) stopIfStuck() {
+	for {
+		before := p.sends.Load()
+		if closedWithin(p.life.Done(), p.drainTime) {
+			return
+		}
+		if before%2 == 1 && p.sends.Load() == before {
+			p.stop()
+		}
+	}
 }
 
 // drain lets the answers that are due arrive, as they would for a client that closed the server's own input.
@@ -110,7 +135,7 @@ func (p *proxy) drain() {
 	p.upstream.closeInput()
 	select {
 	case <-p.requests.settled():
-	case <-time.After(drainTime):
+	case <-time.After(p.drainTime):
 	case <-p.life.Done():
 	}
 	p.stop()
@@ -131,6 +156,8 @@ func (p *proxy) toServer(m *message) {
 	p.sending.Lock()
 	defer p.sending.Unlock()
 	if m.request == nil || p.requests.markSent(m.request) {
+		p.sends.Add(1)
 		p.upstream.send(m)
+		p.sends.Add(1)
 	}
 }

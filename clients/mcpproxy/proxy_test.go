@@ -141,15 +141,35 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 	r.client.getsWith(fmt.Sprintf(`"id":%d,`, maxInFlight), "in flight already")
 }
 
+func (r *rig) awaitOutage() {
+	redistest.Eventually(r.client.t, "the signal's effect", func() bool {
+		r.client.send(call(0, "wipe"))
+		return strings.Contains(r.client.next(), "could not decide")
+	})
+}
+
+func TestALateDecisionIsNotTakenForTheNextCalls(t *testing.T) {
+	r := start(t, nil, func(g *toolgate.Gate) { g.Timeout = 500 * time.Millisecond })
+	isDenied := func() bool {
+		r.client.send(call(2, "wipe"))
+		return strings.Contains(r.client.getsWith(isError), "Ask first")
+	}
+	redistest.Eventually(t, "a decision", isDenied)
+	must(0, syscall.Kill(r.toolgate.Pid(), syscall.SIGSTOP))
+	r.awaitOutage()
+	r.client.send(call(1, "read"))
+	r.client.getsWith("could not decide")
+	must(0, syscall.Kill(r.toolgate.Pid(), syscall.SIGCONT))
+	redistest.Eventually(t, "a decision", isDenied)
+	r.serverGotNothing()
+}
+
 func TestWithoutToolgateNoCallPasses(t *testing.T) {
 	for name, signal := range map[string]syscall.Signal{"down": syscall.SIGKILL, "hung": syscall.SIGSTOP} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, nil, func(g *toolgate.Gate) { g.Timeout = 200 * time.Millisecond })
 			must(0, syscall.Kill(r.toolgate.Pid(), signal))
-			redistest.Eventually(t, "the signal's effect", func() bool {
-				r.client.send(call(0, "wipe"))
-				return strings.Contains(r.client.next(), "could not decide")
-			})
+			r.awaitOutage()
 			for id := range 20 {
 				r.client.send(call(id, "read"))
 			}
@@ -173,6 +193,17 @@ func TestTheEndOfEitherSide(t *testing.T) {
 		r.client.gets(result(1, "{}"))
 		must(0, <-r.done)
 	})
+	for name, size := range map[string]int{"answer": 0, "read": 1 << 20} {
+		t.Run("a server that does not "+name+" is ended after the input", func(t *testing.T) {
+			defer func(usual time.Duration) { drainTime = usual }(drainTime)
+			drainTime = 50 * time.Millisecond
+			r := start(t, Command{Args: []string{"sleep", "600"}})
+			r.client.send(ask(1, "ping", `["`+strings.Repeat("x", size)+`"]`))
+			must(0, r.client.out.Close())
+			r.client.getsWith(`"id":1,"error"`, "ended before it answered")
+			must(0, <-r.done)
+		})
+	}
 	t.Run("a server that dies leaves no request waiting", func(t *testing.T) {
 		r := start(t, Command{Args: []string{"sh", "-c", "read -r _; exit 3"}})
 		r.client.send(call(1, "read"))

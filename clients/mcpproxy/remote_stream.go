@@ -9,6 +9,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -40,7 +41,7 @@ func (s *remote) exchange(ctx context.Context, in session, line []byte) (answer 
 	if isEventStream(response) {
 		in.id = cmp.Or(in.id, sessionID)
 		answer, err = s.follow(ctx, in, response.Body)
-		return answer, sessionID, err
+		return addressed(answer, id), sessionID, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusNotFound && response.Request.Header.Get(sessionHeader) != "" {
@@ -67,13 +68,17 @@ func isResponse(line []byte) bool {
 	return m.Kind == mcpmessage.Response
 }
 
-// addressed gives an error the id of its request. Over HTTP a server may leave it out, but on stdio nothing else ties the two.
+// addressed gives an answer the id of its request. Over HTTP a server may leave it out or round it, but on stdio nothing else ties the two.
 func addressed(answer, id []byte) []byte {
 	envelope := strictjson.Read(answer).Root().Object()
-	if failure := envelope.Get("error"); failure.Present() && keyOf(envelope.Get("id").Raw()) != keyOf(id) {
-		return bytes.Join([][]byte{[]byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"error":`), failure.Raw(), []byte("}")}, nil)
+	switch own := envelope.Get("id"); {
+	case !envelope.Present() || keyOf(own.Raw()) == keyOf(id):
+		return answer
+	case own.Raw() == nil:
+		return slices.Concat([]byte(`{"id":`), id, []byte(","), answer[1:])
+	default:
+		return splice(answer, edit{own, id})
 	}
-	return answer
 }
 
 // follow reads a request's stream up to the answer, and resumes it if it breaks.

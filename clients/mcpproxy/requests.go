@@ -5,9 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"math"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode"
 
 	"github.com/toolgate/toolgate/internal/strictjson"
 )
@@ -41,6 +45,8 @@ type requests struct {
 	byID map[string]*request
 	// listsOwed counts the tools/list that the server may yet answer, cancelled ones included.
 	listsOwed int
+	// owed counts the requests that the server may yet answer, cancelled ones included, by likenessOf their id.
+	owed map[uint16]int
 	// offsets is how far a hold's own notifications took each progress token.
 	offsets map[string]int
 	// open counts the requests whose answer has not been written.
@@ -49,7 +55,7 @@ type requests struct {
 }
 
 func newRequests() *requests {
-	return &requests{byID: map[string]*request{}, offsets: map[string]int{}}
+	return &requests{byID: map[string]*request{}, owed: map[uint16]int{}, offsets: map[string]int{}}
 }
 
 // keyOf is the same for all spellings of an id, since a server need not echo the client's.
@@ -63,6 +69,18 @@ func keyOf(id []byte) string {
 	default:
 		return string(id)
 	}
+}
+
+// likenessOf is the same for ids that a server may confuse, by rounding a number, reading one from a
+// string, or replacing a character. It is also the same for a few others, which keeps a table of them small.
+func likenessOf(id []byte) uint16 {
+	text := strings.Trim(keyOf(id), `" `)
+	if number, err := strconv.ParseFloat(text, 64); err == nil {
+		text = strconv.FormatInt(int64(math.Mod(number, 1<<16))&math.MaxUint16, 10)
+	} else if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		text = ""
+	}
+	return uint16(crc32.ChecksumIEEE([]byte(text)) & math.MaxUint16)
 }
 
 // add refuses an id that is in flight, since two answers could then be swapped.
@@ -88,10 +106,14 @@ func (t *requests) add(ctx context.Context, r *request) error {
 func (t *requests) markSent(r *request) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if r.sent = r.ctx.Err() == nil; r.sent && r.isList {
+	if r.ctx.Err() != nil {
+		return false
+	}
+	r.sent = true
+	if t.owed[likenessOf(r.id)]++; r.isList {
 		t.listsOwed++
 	}
-	return r.sent
+	return true
 }
 
 // Whoever removes a request owes it one call of proxy.answer.
@@ -130,8 +152,16 @@ func (t *requests) removeAnswered(id []byte) (r *request, mayBeList bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	mayBeList = t.listsOwed > 0
+	likeness := likenessOf(id)
+	rivals := t.owed[likeness] - 1
+	if t.owed[likeness] = rivals; rivals <= 0 {
+		delete(t.owed, likeness)
+	}
 	if r = t.byID[keyOf(id)]; r == nil || !r.sent {
 		return nil, true
+	}
+	if rivals > 0 {
+		r.approval.Store(nil) // This may be another call's input_required, while the approved one has run.
 	}
 	if t.removeLocked(r); r.isList {
 		t.listsOwed--

@@ -19,6 +19,7 @@ import (
 
 	client "github.com/toolgate/toolgate/clients/go"
 	"github.com/toolgate/toolgate/clients/mcpproxy"
+	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 )
 
 // proxyApprovalWait ends before the 60 s after which MCP clients give up, so that the model learns of the hold.
@@ -79,6 +80,7 @@ func (o *proxyOptions) run(cmd *cobra.Command, args []string) error {
 		watching.Go(func() { g.files.Watch(ctx) })
 	} else {
 		g.conn.Connect()
+		g.Decisions = mcpproxy.Streamed(toolgatev1.NewDecisionServiceClient(g.conn))
 	}
 	config := mcpproxy.Config{Name: o.name, Gate: &g.Gate, Scope: o.scope, Server: upstream, Logger: logger}
 	input, restoreInput := pollable(cmd.InOrStdin())

@@ -30,6 +30,20 @@ func TestProxyRefusesBadSettings(t *testing.T) {
 	}
 }
 
+func TestProxyLogsWhatShadowModeWouldStop(t *testing.T) {
+	binary := servertest.Binary(t)
+	inFolder(t, map[string]string{"shadow.yaml": "{shadow_mode: true, rules: [{tool_name_glob: a.wipe, verdict: deny}]}"})
+	const call = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"a":"sesame"}}}` + "\n"
+	calls := fmt.Sprintf(call+call, 1, "wipe", 2, "read")
+	proxy := servertest.Command(binary, nil, "mcp-proxy", "--name", "a", "--policy", "shadow.yaml", "--", "cat")
+	var log strings.Builder
+	proxy.Stdin, proxy.Stderr = strings.NewReader(calls), &log
+	if output := string(must(proxy.Output())); !strings.HasPrefix(output, calls) ||
+		strings.Count(log.String(), "let a call pass") != 1 || !strings.Contains(log.String(), `tool=wipe why="[shadow] would deny`) || strings.Contains(log.String(), "sesame") {
+		t.Error(output, &log)
+	}
+}
+
 // The server and a process that it starts both ignore their input and SIGTERM. Standard error ends only when both have.
 func TestProxysServerGetsNoKeyAndEndsWithIt(t *testing.T) {
 	binary := servertest.Binary(t)
