@@ -1,6 +1,7 @@
 package mcpproxy
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -76,8 +77,8 @@ func (s *child) Read(buffer []byte) (int, error) {
 }
 
 func (s *child) send(m *message) {
-	// The write fails only for a server that has closed its input, and its requests are answered when it ends.
-	if _, err := s.input.Write(append(oneLine(m.line), '\n')); err != nil && !closedWithin(s.exited, grace) {
+	// Unless the proxy closed the input, a failed write means that the server did. Its requests are answered when it ends.
+	if _, err := s.input.Write(append(oneLine(m.line), '\n')); err != nil && !errors.Is(err, os.ErrClosed) && !closedWithin(s.exited, grace) {
 		s.family.terminate()
 	}
 }
