@@ -7,7 +7,6 @@ import (
 	"os"
 	"reflect"
 	"strings"
-	"syscall"
 	"testing"
 
 	"go.yaml.in/yaml/v4"
@@ -17,6 +16,7 @@ import (
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/internal/servertest"
 	"github.com/toolgate/toolgate/internal/testcert"
+	"github.com/toolgate/toolgate/internal/testenv"
 )
 
 // scenario is an entry of testdata/scenarios.yaml. In its options and variables,
@@ -103,12 +103,7 @@ func (st *stage) set(s scenario) {
 	case "hung":
 		st.deployment = deploy(t)
 		st.address = st.Addr
-		if err := syscall.Kill(st.Pid(), syscall.SIGSTOP); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := syscall.Wait4(st.Pid(), nil, syscall.WUNTRACED, nil); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Hang(t, st.Pid())
 	case "tls":
 		flags := []string{"--tls-cert", st.identity.CertFile, "--tls-key", st.identity.KeyFile, "--tls-client-ca", st.identity.CertFile}
 		st.deployment = deployment{Server: servertest.Start(t, servertest.Config{Args: append(flags, policyFlags...)})}

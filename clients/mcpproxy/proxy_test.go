@@ -1,3 +1,5 @@
+//go:build unix
+
 package mcpproxy
 
 import (
@@ -9,6 +11,7 @@ import (
 
 	toolgate "github.com/toolgate/toolgate/clients/go"
 	"github.com/toolgate/toolgate/internal/redistest"
+	"github.com/toolgate/toolgate/internal/testenv"
 )
 
 func TestEverythingElsePassesIntactAndInOrder(t *testing.T) {
@@ -155,11 +158,10 @@ func TestALateDecisionIsNotTakenForTheNextCalls(t *testing.T) {
 		return strings.Contains(r.client.getsWith(isError), "Ask first")
 	}
 	redistest.Eventually(t, "a decision", isDenied)
-	must(0, syscall.Kill(r.toolgate.Pid(), syscall.SIGSTOP))
-	r.awaitOutage()
+	resume := testenv.Hang(t, r.toolgate.Pid())
 	r.client.send(call(1, "read"))
 	r.client.getsWith("could not decide")
-	must(0, syscall.Kill(r.toolgate.Pid(), syscall.SIGCONT))
+	resume()
 	redistest.Eventually(t, "a decision", isDenied)
 	r.serverGotNothing()
 }

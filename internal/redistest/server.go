@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -123,16 +122,7 @@ func (s *Server) Restart() {
 }
 
 // Hang stops the server from answering, with its connections open, until resume is called.
-func (s *Server) Hang() (resume func()) {
-	s.signal(syscall.SIGSTOP)
-	return func() { s.signal(syscall.SIGCONT) }
-}
-
-func (s *Server) signal(signal os.Signal) {
-	if err := s.process.Signal(signal); err != nil {
-		s.tb.Error(err)
-	}
-}
+func (s *Server) Hang() (resume func()) { return testenv.Hang(s.tb, s.process.Pid) }
 
 // Do runs a command that must succeed, such as SAVE or CONFIG SET.
 func (s *Server) Do(args ...any) {

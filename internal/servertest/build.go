@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/toolgate/toolgate/internal/testenv"
@@ -51,7 +50,7 @@ func build(root, folder string) (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+	if err := testenv.Lock(lock); err != nil {
 		return "", err
 	}
 	path := filepath.Join(cache, filepath.Base(folder))
