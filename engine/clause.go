@@ -28,6 +28,9 @@ type clause struct {
 	required bool
 	seesNull bool    // null is a value here, not an absence
 	verdict  Verdict // of the clause's rule
+	// ignoreCase is compiled into the operator. It is kept, like position, for findings.
+	ignoreCase bool
+	position   position
 	// subject, op and value are as written, for explanations.
 	subject, op, value string
 }
@@ -129,7 +132,7 @@ func (c *clause) String() string {
 }
 
 func (l *loader) clause(n *node, verdict Verdict) clause {
-	c := clause{verdict: verdict, all: verdict.Passes()}
+	c := clause{verdict: verdict, all: verdict.Passes(), position: n.position}
 	if !l.object(n, &clauseShape) {
 		return c
 	}
@@ -139,11 +142,6 @@ func (l *loader) clause(n *node, verdict Verdict) clause {
 	c.negated, c.required = l.flag(n.field("not"), `"not"`), l.flag(n.field("required"), `"required"`)
 	if i := l.choice(n.field("match"), `"match"`, matchNames); i >= 0 {
 		c.all = matchNames[i] == "all"
-	}
-	if !verdict.Passes() && c.path != nil && c.path.Filtered() {
-		l.findings = append(l.findings, l.problem(n.field("path").position, "filter_in_stopping_rule",
-			`this rule stops calls but leans on a filter, whose comparisons know no doubt: "5" for 5, or a key in another letter case, slips past it`,
-			"test the values with clauses, or allow what is safe and deny the rest"))
 	}
 	l.operator(n, &c)
 	l.searchKeys(n, &c)

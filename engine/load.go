@@ -31,7 +31,6 @@ var policyShape = shape{
 type loader struct {
 	file     string
 	problems Problems
-	findings Problems
 	// version hashes every text that the policy is made from.
 	version hash.Hash
 	// Rules share what they spell alike.
@@ -51,7 +50,7 @@ func Load(file string, text []byte) (*Policy, error) {
 	if len(l.problems) > 0 {
 		return nil, l.problems.inOrder()
 	}
-	p.version, p.findings = shortDigest(l.version.Sum(nil)), l.findings.inOrder()
+	p.file, p.version = file, shortDigest(l.version.Sum(nil))
 	p.prepare()
 	return p, nil
 }

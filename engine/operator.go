@@ -56,7 +56,7 @@ func (l *loader) operator(n *node, c *clause) {
 	if i < 0 {
 		return
 	}
-	c.op = operatorNames[i]
+	c.op, c.ignoreCase = operatorNames[i], ignoreCase
 	kind, value := operatorKinds[c.op], n.field("value")
 	if ignoreCase && !kind.foldsCase {
 		l.fail(n.field("ignore_case").position, "invalid_value", `"ignore_case" does not apply to `+c.op, "remove it")

@@ -13,7 +13,7 @@ type Policy struct {
 	// unmatched is the decision when no rule matches.
 	unmatched Decision
 	tests     []Test
-	findings  Problems
+	file      string // as it was named to Load
 }
 
 // prepare works out all that does not depend on the call.
@@ -60,9 +60,6 @@ func (p *Policy) PassesUnmatched() bool {
 	}
 	return p.defaultVerdict.Passes()
 }
-
-// Findings lists what is valid in the policy but unlikely to work as meant.
-func (p *Policy) Findings() []Problem { return p.findings }
 
 // Tests lists the tests that the policy's file carries.
 func (p *Policy) Tests() []Test { return p.tests }

@@ -48,6 +48,7 @@ type rule struct {
 	globs       []string
 	message     string
 	riskFactors []string
+	column      int
 }
 
 // stops reports whether the rule keeps a call from running as sent.
@@ -90,7 +91,7 @@ func (l *loader) priority(n *node, inherited int) int {
 
 func (l *loader) rule(n *node) *rule {
 	r := &rule{globs: l.globs(n.field("tool_name_glob")), message: l.prose(n.field("message"), `"message"`)}
-	r.Label, r.Line = l.prose(n.field("label"), `"label"`), n.line
+	r.Label, r.Line, r.column = l.prose(n.field("label"), `"label"`), n.line, n.column
 	l.prose(n.field("notes"), `"notes"`)
 	verdict := l.choice(n.field("verdict"), `"verdict"`, verdictNames)
 	r.Verdict = Verdict(max(verdict, 0))
@@ -105,10 +106,6 @@ func (l *loader) rule(n *node) *rule {
 	if match := n.field("args_match"); l.object(match, &argsMatchShape) {
 		for _, item := range l.list(match.field("clauses"), `"clauses"`) {
 			r.clauses = append(r.clauses, l.clause(item, r.Verdict))
-		}
-		if r.skips[Response] && len(r.clauses) > 0 {
-			l.findings = append(l.findings, l.problem(match.position, "inbound_clauses",
-				"these clauses are never read: an advertised tool has no arguments", `remove them, or "stage: inbound"`))
 		}
 	}
 

@@ -132,7 +132,9 @@ func (f policyFile) report() checkReport {
 		report.Errors = []problemReport{{Message: f.err.Error()}}
 	} else {
 		report.Policy, report.Version, report.Rules = f.policy.Name(), f.policy.Version(), len(f.policy.Rules())
-		report.Findings = reportProblems(f.policy.Findings())
+		for _, finding := range f.policy.Findings() {
+			report.Findings = append(report.Findings, reportProblems([]engine.Problem{finding.Problem})...)
+		}
 	}
 	return report
 }
