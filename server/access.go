@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolgate/toolgate/approvals/webhook"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/server/console"
 	"github.com/toolgate/toolgate/server/extauthz"
 	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/server/screen"
@@ -59,6 +60,12 @@ var access = map[string]audience{
 	toolgatev1.KeyService_CreateKey_FullMethodName: admins,
 	toolgatev1.KeyService_ListKeys_FullMethodName:  admins,
 	toolgatev1.KeyService_RevokeKey_FullMethodName: admins,
+
+	console.RootRoute:    public,
+	console.FilesRoute:   public,
+	console.SignInRoute:  reviewers,
+	console.SessionRoute: reviewers,
+	console.SignOutRoute: reviewers,
 
 	"GET /metrics": anyRole,
 

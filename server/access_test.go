@@ -44,6 +44,12 @@ var admitted = map[string]string{
 	"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": "public",
 	"GET /metrics": "agent reviewer admin",
 
+	"GET /{$}":                "public",
+	"GET /console/":           "public",
+	"POST /console/session":   "reviewer admin",
+	"GET /console/session":    "reviewer admin",
+	"DELETE /console/session": "reviewer admin",
+
 	"/grpc.health.v1.Health/Check": "public",
 	"/grpc.health.v1.Health/List":  "public",
 	"/grpc.health.v1.Health/Watch": "public",

@@ -51,9 +51,13 @@ func (s *Server) admit(ctx context.Context, to audience, from *headers) (*keys.C
 	case err != nil: // The cause is in the log, and is not for a stranger.
 		return nil, status.Error(codes.Unavailable, "the key is not known to this replica, which cannot read the store to look for it")
 	case !slices.Contains(to.roles, caller.Role):
-		return nil, status.Errorf(codes.PermissionDenied, "this call needs a key with the role %s, and this key's is %s", to, caller.Role)
+		return nil, wrongRole(to, caller)
 	}
 	return caller, nil
+}
+
+func wrongRole(to audience, caller *keys.Caller) error {
+	return status.Errorf(codes.PermissionDenied, "this call needs a key with the role %s, and this key's is %s", to, caller.Role)
 }
 
 func (s *Server) admitAnonymous(to audience, from *headers) (*keys.Caller, error) {

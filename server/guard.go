@@ -131,6 +131,10 @@ type guardedMux struct {
 
 type callerKey struct{}
 
+func withCaller(ctx context.Context, caller *keys.Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
 // callerOf returns the caller of a request that came through a guardedMux.
 func callerOf(ctx context.Context) *keys.Caller { return ctx.Value(callerKey{}).(*keys.Caller) }
 
@@ -138,24 +142,32 @@ func callerOf(ctx context.Context) *keys.Caller { return ctx.Value(callerKey{}).
 func (m *guardedMux) Handle(pattern string, handler http.Handler) {
 	m.patterns = append(m.patterns, pattern)
 	to, refusals := access[pattern], connect.NewErrorWriter()
-	m.inner.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+	var guarded http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller, err := m.server.admit(r.Context(), to, &headers{
 			authorization: r.Header["Authorization"],
 			host:          r.Host, origin: first(r.Header["Origin"]), fetchSite: first(r.Header["Sec-Fetch-Site"]),
 		})
 		if err != nil {
-			if status.Code(err) == codes.Unauthenticated {
-				w.Header().Set("WWW-Authenticate", "Bearer")
-			}
-			_ = refusals.Write(w, r, connectError(err))
+			refuse(refusals, w, r, err)
 			return
 		}
 		if !to.public && caller.IsAnonymous() && r.Method == http.MethodPost && isFormType(r.Header.Get("Content-Type")) {
 			http.Error(w, "send the body with its own content type, such as Content-Type: application/json", http.StatusUnsupportedMediaType)
 			return
 		}
-		handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
+		handler.ServeHTTP(w, r.WithContext(withCaller(r.Context(), caller)))
 	})
+	if takesSessions(pattern) {
+		guarded = m.server.withSessions(to, handler, guarded)
+	}
+	m.inner.Handle(pattern, guarded)
+}
+
+func refuse(refusals *connect.ErrorWriter, w http.ResponseWriter, r *http.Request, err error) {
+	if status.Code(err) == codes.Unauthenticated {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	_ = refusals.Write(w, r, connectError(err))
 }
 
 // HandleFunc is Handle for a function.

@@ -43,7 +43,7 @@ type holds struct {
 }
 
 // startHolds starts expiring holds and sending webhooks, until close.
-func startHolds(config Config, registry prometheus.Registerer) (_ *holds, err error) {
+func startHolds(config Config, link func(id string) string, registry prometheus.Registerer) (_ *holds, err error) {
 	if err := config.Webhooks.validate(); err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func startHolds(config Config, registry prometheus.Registerer) (_ *holds, err er
 	service := approvals.Config{Logger: config.Logger, Changed: observeChanges(metrics, config.Logger)}
 	if len(config.Webhooks.URLs) > 0 {
 		h.sender, err = webhook.NewSender(config.Store, webhook.Config{
-			URLs: config.Webhooks.URLs, Secret: config.Webhooks.Secret, Logger: config.Logger, Count: countWebhooks(metrics),
+			URLs: config.Webhooks.URLs, Secret: config.Webhooks.Secret, Link: link, Logger: config.Logger, Count: countWebhooks(metrics),
 		})
 		if err != nil {
 			return nil, fmt.Errorf("--webhook-url and TOOLGATE_WEBHOOK_SECRET: %w", err)

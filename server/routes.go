@@ -42,6 +42,7 @@ func (s *Server) registerHTTP(mux *guardedMux, options connect.HandlerOption) {
 	}
 	mux.Handle("POST "+webhook.CallbackPath, s.holds.callback)
 	s.registerScreen(mux)
+	s.registerConsole(mux)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "ok\n")

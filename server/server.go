@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
+	"github.com/toolgate/toolgate/server/console"
 	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/server/pipeline"
@@ -33,6 +34,8 @@ const logCloseTimeout = 5 * time.Second
 type Config struct {
 	// Listen is a host and port. Port 0 picks a free one.
 	Listen string
+	// PublicURL is where people reach the server, for links to the console. The default is the listener's address.
+	PublicURL string
 	// AllowAnonymous lets a caller with no key act as an agent, on any listener and whatever keys exist.
 	AllowAnonymous bool
 	// AdminKey may be empty. If the store has no admin key either, Listen makes one.
@@ -59,6 +62,7 @@ type Server struct {
 	config   Config
 	listener net.Listener
 	loopback bool
+	console  console.Address
 	mux      *portmux.Mux
 
 	keys *keys.Ring
@@ -100,8 +104,11 @@ func listenWith(config Config, listen listenFunc) (*Server, error) {
 	if err := s.openPort(listen); err != nil {
 		return nil, err
 	}
+	if err := s.locateConsole(); err != nil {
+		return nil, errors.Join(err, s.listener.Close())
+	}
 	// The keys come last: nothing may fail between making an admin key and showing it.
-	if s.holds, err = startHolds(config, s.metrics); err != nil {
+	if s.holds, err = startHolds(config, s.console.Hold, s.metrics); err != nil {
 		return nil, errors.Join(err, s.listener.Close())
 	}
 	if err := s.openKeys(context.Background()); err != nil {
@@ -149,7 +156,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	running.Go(func() { _ = web.Serve(s.mux.HTTP()) })
 	running.Go(func() { s.policies.Watch(s.stopping) })
 	running.Go(func() { s.keys.Run(s.stopping) })
-	s.config.Logger.Info("listening", "address", s.Addr().String(), "tls", s.config.TLS.Cert != "")
+	s.config.Logger.Info("listening", "address", s.Addr().String(), "tls", s.config.TLS.Cert != "", "console", s.console)
 	s.mux.Run(ctx)
 
 	s.config.Logger.Info("stopping")

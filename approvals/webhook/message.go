@@ -29,8 +29,10 @@ type Message struct {
 // Data is the hold that a Message is about.
 type Data struct {
 	ApprovalID string `json:"approval_id"`
-	State      string `json:"state"`
-	ToolName   string `json:"tool_name"`
+	// URL is the hold's page in the console.
+	URL      string `json:"url,omitzero"`
+	State    string `json:"state"`
+	ToolName string `json:"tool_name"`
 	// ArgumentsJSON is masked. If ArgumentsTruncated is set, it is only the start of the JSON text.
 	ArgumentsJSON      string    `json:"arguments_json"`
 	ArgumentsTruncated bool      `json:"arguments_truncated,omitzero"`
@@ -50,7 +52,7 @@ type Data struct {
 	Comment            string    `json:"comment,omitzero"`
 }
 
-func encodeMessage(event approvals.Event) []byte {
+func encodeMessage(event approvals.Event, link func(approvalID string) string) []byte {
 	a := &event.Approval
 	m := Message{Type: "approval.resolved", Timestamp: event.Time.UTC(), Data: Data{
 		ApprovalID: a.ID, State: a.State.String(), ToolName: a.Tool,
@@ -59,6 +61,9 @@ func encodeMessage(event approvals.Event) []byte {
 		RuleLabel: a.RuleLabel, Reason: a.Reason, RiskFactors: a.RiskFactors,
 		CreatedAt: a.CreatedAt, ExpiresAt: a.ExpiresAt, Reopened: a.Reopened, Reviewer: a.Reviewer, Comment: a.Comment,
 	}}
+	if link != nil {
+		m.Data.URL = link(a.ID)
+	}
 	switch a.State {
 	case approvals.Pending:
 		m.Type = "approval.requested"

@@ -61,7 +61,7 @@ func (s *Sender) Add(tx *store.Tx, event approvals.Event) {
 		// in which the store came back could not be told from a replay.
 		d.due = d.due.Add(time.Second)
 	}
-	body := encodeMessage(event)
+	body := encodeMessage(event, s.link)
 	for _, e := range s.endpoints {
 		d.endpoint = e.id
 		tx.Put(d.bodyKey(), body, maxAge)

@@ -29,6 +29,8 @@ const (
 type Config struct {
 	URLs   []string // 1 to 16
 	Secret string   // "whsec_" and base64
+	// Link, if set, gives the page on which a person resolves a hold.
+	Link func(approvalID string) string
 	// Logger hears of failed deliveries, without the path or query of a URL. The default is slog's.
 	Logger *slog.Logger
 	// Count, if set, hears what became of n messages. It must not block.
@@ -53,6 +55,7 @@ type Sender struct {
 	client    *http.Client
 	logger    *slog.Logger
 	count     func(Result, int)
+	link      func(approvalID string) string
 	endpoints []*endpoint
 
 	stop    context.CancelFunc
@@ -81,7 +84,7 @@ func NewSender(st store.Store, config Config) (*Sender, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Sender{
-		store: st, signer: signer, logger: cmp.Or(config.Logger, slog.Default()), count: config.Count, endpoints: endpoints, stop: stop,
+		store: st, signer: signer, logger: cmp.Or(config.Logger, slog.Default()), count: config.Count, link: config.Link, endpoints: endpoints, stop: stop,
 		client: &http.Client{
 			Timeout:       requestTimeout,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

@@ -44,6 +44,7 @@ func serveCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.Listen, "listen", defaultAddress, "the `address` for gRPC and HTTP; port 0 picks a free port")
+	flags.StringVar(&o.PublicURL, "public-url", "", "the `URL` at which people reach this server, for links to the console (default: the --listen address)")
 	flags.BoolVar(&o.AllowAnonymous, "allow-anonymous", false, "let callers with no key decide, on any address and whatever keys exist")
 	flags.StringArrayVar(&o.Policies, "policy", nil, "a policy `file` or folder, reloaded as it changes; repeatable")
 	flags.StringVar(&o.DefaultPolicy, "default-policy", "", "the `name` of the policy for calls that name none (default: the first --policy file's)")
@@ -101,7 +102,7 @@ func (o *serveOptions) serve(cmd *cobra.Command) (err error) {
 }
 
 const firstAdminKeyNotice = `
-This is the admin key, for reviewing and managing. It is shown only this once.
+This is the admin key, for the console and for reviewing and managing. It is shown only this once.
 
     export %s=%s
 
