@@ -1568,7 +1568,7 @@ func (x *ReplayRequest) GetSince() *timestamppb.Timestamp {
 
 type ReplayResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// How many events have been decided so far.
+	// How many events have been read so far.
 	Done int64 `protobuf:"varint,1,opt,name=done,proto3" json:"done,omitempty"`
 	// Set on the last message alone.
 	Report        *ReplayReport `protobuf:"bytes,2,opt,name=report,proto3" json:"report,omitempty"`
@@ -1623,24 +1623,36 @@ func (x *ReplayResponse) GetReport() *ReplayReport {
 // ReplayReport compares verdicts as enforcement gave or would have given them.
 type ReplayReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// All calls: the unchanged, the changed and the not exact.
+	// All calls: the unchanged, the changed, the not exact and the not compared.
 	Calls     int64 `protobuf:"varint,1,opt,name=calls,proto3" json:"calls,omitempty"`
 	Unchanged int64 `protobuf:"varint,2,opt,name=unchanged,proto3" json:"unchanged,omitempty"`
 	Changed   int64 `protobuf:"varint,3,opt,name=changed,proto3" json:"changed,omitempty"`
-	// The calls whose masked or cut arguments a rule would have read.
+	// The calls whose masked or cut arguments a rule, budget or sequence would
+	// have read, and the later calls whose verdict hangs on whether those counted.
 	NotExact int64 `protobuf:"varint,4,opt,name=not_exact,json=notExact,proto3" json:"not_exact,omitempty"`
-	// The changed calls and the not exact ones, the largest group first.
+	// All calls but the unchanged, the largest group first.
 	Groups []*ReplayGroup `protobuf:"bytes,5,rep,name=groups,proto3" json:"groups,omitempty"`
-	// The holds that the candidate would have opened.
+	// The holds that the candidate would have opened. Identical calls share one while it is pending.
 	Holds int64 `protobuf:"varint,6,opt,name=holds,proto3" json:"holds,omitempty"`
-	// Those holds at the rate of a day. Unset if the calls span too little time to tell.
+	// Those holds at the rate of a day. Unset if the calls span less than an hour.
 	HoldsPerDay *float64 `protobuf:"fixed64,7,opt,name=holds_per_day,json=holdsPerDay,proto3,oneof" json:"holds_per_day,omitempty"`
 	// The time of the first call.
 	FirstTime *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=first_time,json=firstTime,proto3" json:"first_time,omitempty"`
 	// The time of the last call.
-	LastTime      *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=last_time,json=lastTime,proto3" json:"last_time,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LastTime *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=last_time,json=lastTime,proto3" json:"last_time,omitempty"`
+	// The exact calls with no verdict to compare: lines of a plain calls file,
+	// and events such as store_unavailable that do not show a policy's verdict.
+	NotCompared int64 `protobuf:"varint,10,opt,name=not_compared,json=notCompared,proto3" json:"not_compared,omitempty"`
+	// How many of the unchanged only repeated a held call, to poll or to redeem it.
+	Retries int64 `protobuf:"varint,11,opt,name=retries,proto3" json:"retries,omitempty"`
+	// How many of the holds come from calls that are not exact.
+	HoldsNotExact int64 `protobuf:"varint,12,opt,name=holds_not_exact,json=holdsNotExact,proto3" json:"holds_not_exact,omitempty"`
+	// The decisions that are missing from the record, under any policy.
+	Lost int64 `protobuf:"varint,13,opt,name=lost,proto3" json:"lost,omitempty"`
+	// The number of events under each of the first 100 policies met, those that were filtered out included.
+	EventsByPolicy map[string]int64 `protobuf:"bytes,14,rep,name=events_by_policy,json=eventsByPolicy,proto3" json:"events_by_policy,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ReplayReport) Reset() {
@@ -1736,18 +1748,59 @@ func (x *ReplayReport) GetLastTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ReplayReport) GetNotCompared() int64 {
+	if x != nil {
+		return x.NotCompared
+	}
+	return 0
+}
+
+func (x *ReplayReport) GetRetries() int64 {
+	if x != nil {
+		return x.Retries
+	}
+	return 0
+}
+
+func (x *ReplayReport) GetHoldsNotExact() int64 {
+	if x != nil {
+		return x.HoldsNotExact
+	}
+	return 0
+}
+
+func (x *ReplayReport) GetLost() int64 {
+	if x != nil {
+		return x.Lost
+	}
+	return 0
+}
+
+func (x *ReplayReport) GetEventsByPolicy() map[string]int64 {
+	if x != nil {
+		return x.EventsByPolicy
+	}
+	return nil
+}
+
 // ReplayGroup is the calls that one rule of the candidate moves from one verdict to another.
 type ReplayGroup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty for the default verdict.
-	RuleLabel string  `protobuf:"bytes,1,opt,name=rule_label,json=ruleLabel,proto3" json:"rule_label,omitempty"`
-	Before    Verdict `protobuf:"varint,2,opt,name=before,proto3,enum=toolgate.v1.Verdict" json:"before,omitempty"`
-	After     Verdict `protobuf:"varint,3,opt,name=after,proto3,enum=toolgate.v1.Verdict" json:"after,omitempty"`
-	Calls     int64   `protobuf:"varint,4,opt,name=calls,proto3" json:"calls,omitempty"`
+	// The rule, budget or sequence. Empty for the default verdict and for a bad
+	// call. With not_exact, it is the one that would have read what is hidden.
+	RuleLabel string `protobuf:"bytes,1,opt,name=rule_label,json=ruleLabel,proto3" json:"rule_label,omitempty"`
+	// Unspecified for calls that are not compared.
+	Before Verdict `protobuf:"varint,2,opt,name=before,proto3,enum=toolgate.v1.Verdict" json:"before,omitempty"`
+	After  Verdict `protobuf:"varint,3,opt,name=after,proto3,enum=toolgate.v1.Verdict" json:"after,omitempty"`
+	Calls  int64   `protobuf:"varint,4,opt,name=calls,proto3" json:"calls,omitempty"`
 	// Whether after is only a guess, made from masked or cut arguments.
 	NotExact bool `protobuf:"varint,5,opt,name=not_exact,json=notExact,proto3" json:"not_exact,omitempty"`
 	// A few of the calls.
-	Examples      []*ReplayExample `protobuf:"bytes,6,rep,name=examples,proto3" json:"examples,omitempty"`
+	Examples []*ReplayExample `protobuf:"bytes,6,rep,name=examples,proto3" json:"examples,omitempty"`
+	// The candidate's reason code. Empty with not_exact.
+	ReasonCode string `protobuf:"bytes,7,opt,name=reason_code,json=reasonCode,proto3" json:"reason_code,omitempty"`
+	// Whether these are calls or advertised tools.
+	Surface       Surface `protobuf:"varint,8,opt,name=surface,proto3,enum=toolgate.v1.Surface" json:"surface,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1824,6 +1877,20 @@ func (x *ReplayGroup) GetExamples() []*ReplayExample {
 	return nil
 }
 
+func (x *ReplayGroup) GetReasonCode() string {
+	if x != nil {
+		return x.ReasonCode
+	}
+	return ""
+}
+
+func (x *ReplayGroup) GetSurface() Surface {
+	if x != nil {
+		return x.Surface
+	}
+	return Surface_SURFACE_UNSPECIFIED
+}
+
 // ReplayExample is one replayed call.
 type ReplayExample struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -1832,6 +1899,8 @@ type ReplayExample struct {
 	ToolName   string                 `protobuf:"bytes,3,opt,name=tool_name,json=toolName,proto3" json:"tool_name,omitempty"`
 	// As stored: masked, and perhaps cut.
 	ArgumentsJson string `protobuf:"bytes,4,opt,name=arguments_json,json=argumentsJson,proto3" json:"arguments_json,omitempty"`
+	// Its line, if it came from a file.
+	Line          int64 `protobuf:"varint,5,opt,name=line,proto3" json:"line,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1892,6 +1961,13 @@ func (x *ReplayExample) GetArgumentsJson() string {
 		return x.ArgumentsJson
 	}
 	return ""
+}
+
+func (x *ReplayExample) GetLine() int64 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
 }
 
 var File_toolgate_v1_policy_proto protoreflect.FileDescriptor
@@ -2014,7 +2090,7 @@ const file_toolgate_v1_policy_proto_rawDesc = "" +
 	"\x05since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"W\n" +
 	"\x0eReplayResponse\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\x03R\x04done\x121\n" +
-	"\x06report\x18\x02 \x01(\v2\x19.toolgate.v1.ReplayReportR\x06report\"\xf0\x02\n" +
+	"\x06report\x18\x02 \x01(\v2\x19.toolgate.v1.ReplayReportR\x06report\"\x85\x05\n" +
 	"\fReplayReport\x12\x14\n" +
 	"\x05calls\x18\x01 \x01(\x03R\x05calls\x12\x1c\n" +
 	"\tunchanged\x18\x02 \x01(\x03R\tunchanged\x12\x18\n" +
@@ -2025,8 +2101,17 @@ const file_toolgate_v1_policy_proto_rawDesc = "" +
 	"\rholds_per_day\x18\a \x01(\x01H\x00R\vholdsPerDay\x88\x01\x01\x129\n" +
 	"\n" +
 	"first_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tfirstTime\x127\n" +
-	"\tlast_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\blastTimeB\x10\n" +
-	"\x0e_holds_per_day\"\xf1\x01\n" +
+	"\tlast_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\blastTime\x12!\n" +
+	"\fnot_compared\x18\n" +
+	" \x01(\x03R\vnotCompared\x12\x18\n" +
+	"\aretries\x18\v \x01(\x03R\aretries\x12&\n" +
+	"\x0fholds_not_exact\x18\f \x01(\x03R\rholdsNotExact\x12\x12\n" +
+	"\x04lost\x18\r \x01(\x03R\x04lost\x12W\n" +
+	"\x10events_by_policy\x18\x0e \x03(\v2-.toolgate.v1.ReplayReport.EventsByPolicyEntryR\x0eeventsByPolicy\x1aA\n" +
+	"\x13EventsByPolicyEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\x10\n" +
+	"\x0e_holds_per_day\"\xc2\x02\n" +
 	"\vReplayGroup\x12\x1d\n" +
 	"\n" +
 	"rule_label\x18\x01 \x01(\tR\truleLabel\x12,\n" +
@@ -2034,13 +2119,17 @@ const file_toolgate_v1_policy_proto_rawDesc = "" +
 	"\x05after\x18\x03 \x01(\x0e2\x14.toolgate.v1.VerdictR\x05after\x12\x14\n" +
 	"\x05calls\x18\x04 \x01(\x03R\x05calls\x12\x1b\n" +
 	"\tnot_exact\x18\x05 \x01(\bR\bnotExact\x126\n" +
-	"\bexamples\x18\x06 \x03(\v2\x1a.toolgate.v1.ReplayExampleR\bexamples\"\x8b\x01\n" +
+	"\bexamples\x18\x06 \x03(\v2\x1a.toolgate.v1.ReplayExampleR\bexamples\x12\x1f\n" +
+	"\vreason_code\x18\a \x01(\tR\n" +
+	"reasonCode\x12.\n" +
+	"\asurface\x18\b \x01(\x0e2\x14.toolgate.v1.SurfaceR\asurface\"\x9f\x01\n" +
 	"\rReplayExample\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x12\x15\n" +
 	"\x06run_id\x18\x02 \x01(\tR\x05runId\x12\x1b\n" +
 	"\ttool_name\x18\x03 \x01(\tR\btoolName\x12%\n" +
-	"\x0earguments_json\x18\x04 \x01(\tR\rargumentsJson2\x9a\a\n" +
+	"\x0earguments_json\x18\x04 \x01(\tR\rargumentsJson\x12\x12\n" +
+	"\x04line\x18\x05 \x01(\x03R\x04line2\x9a\a\n" +
 	"\rPolicyService\x12J\n" +
 	"\tPutPolicy\x12\x1d.toolgate.v1.PutPolicyRequest\x1a\x1e.toolgate.v1.PutPolicyResponse\x12J\n" +
 	"\tGetPolicy\x12\x1d.toolgate.v1.GetPolicyRequest\x1a\x1e.toolgate.v1.GetPolicyResponse\x12S\n" +
@@ -2067,7 +2156,7 @@ func file_toolgate_v1_policy_proto_rawDescGZIP() []byte {
 	return file_toolgate_v1_policy_proto_rawDescData
 }
 
-var file_toolgate_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_toolgate_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_toolgate_v1_policy_proto_goTypes = []any{
 	(*Policy)(nil),                     // 0: toolgate.v1.Policy
 	(*PutPolicyRequest)(nil),           // 1: toolgate.v1.PutPolicyRequest
@@ -2098,14 +2187,16 @@ var file_toolgate_v1_policy_proto_goTypes = []any{
 	(*ReplayReport)(nil),               // 26: toolgate.v1.ReplayReport
 	(*ReplayGroup)(nil),                // 27: toolgate.v1.ReplayGroup
 	(*ReplayExample)(nil),              // 28: toolgate.v1.ReplayExample
-	(Verdict)(0),                       // 29: toolgate.v1.Verdict
-	(*timestamppb.Timestamp)(nil),      // 30: google.protobuf.Timestamp
-	(*DecideRequest)(nil),              // 31: toolgate.v1.DecideRequest
-	(*DecideResponse)(nil),             // 32: toolgate.v1.DecideResponse
+	nil,                                // 29: toolgate.v1.ReplayReport.EventsByPolicyEntry
+	(Verdict)(0),                       // 30: toolgate.v1.Verdict
+	(*timestamppb.Timestamp)(nil),      // 31: google.protobuf.Timestamp
+	(*DecideRequest)(nil),              // 32: toolgate.v1.DecideRequest
+	(*DecideResponse)(nil),             // 33: toolgate.v1.DecideResponse
+	(Surface)(0),                       // 34: toolgate.v1.Surface
 }
 var file_toolgate_v1_policy_proto_depIdxs = []int32{
-	29, // 0: toolgate.v1.Policy.default_verdict:type_name -> toolgate.v1.Verdict
-	30, // 1: toolgate.v1.Policy.updated_at:type_name -> google.protobuf.Timestamp
+	30, // 0: toolgate.v1.Policy.default_verdict:type_name -> toolgate.v1.Verdict
+	31, // 1: toolgate.v1.Policy.updated_at:type_name -> google.protobuf.Timestamp
 	0,  // 2: toolgate.v1.PutPolicyResponse.policy:type_name -> toolgate.v1.Policy
 	0,  // 3: toolgate.v1.GetPolicyResponse.policy:type_name -> toolgate.v1.Policy
 	0,  // 4: toolgate.v1.ListPoliciesResponse.policies:type_name -> toolgate.v1.Policy
@@ -2114,46 +2205,48 @@ var file_toolgate_v1_policy_proto_depIdxs = []int32{
 	0,  // 7: toolgate.v1.ConfigurePolicyResponse.policy:type_name -> toolgate.v1.Policy
 	17, // 8: toolgate.v1.CheckPolicyResponse.errors:type_name -> toolgate.v1.Problem
 	17, // 9: toolgate.v1.CheckPolicyResponse.findings:type_name -> toolgate.v1.Problem
-	31, // 10: toolgate.v1.DryRunRequest.call:type_name -> toolgate.v1.DecideRequest
-	32, // 11: toolgate.v1.DryRunResponse.decision:type_name -> toolgate.v1.DecideResponse
+	32, // 10: toolgate.v1.DryRunRequest.call:type_name -> toolgate.v1.DecideRequest
+	33, // 11: toolgate.v1.DryRunResponse.decision:type_name -> toolgate.v1.DecideResponse
 	22, // 12: toolgate.v1.DryRunResponse.steps:type_name -> toolgate.v1.Step
-	29, // 13: toolgate.v1.Step.verdict:type_name -> toolgate.v1.Verdict
+	30, // 13: toolgate.v1.Step.verdict:type_name -> toolgate.v1.Verdict
 	23, // 14: toolgate.v1.Step.clauses:type_name -> toolgate.v1.ClauseStep
-	30, // 15: toolgate.v1.ReplayRequest.since:type_name -> google.protobuf.Timestamp
+	31, // 15: toolgate.v1.ReplayRequest.since:type_name -> google.protobuf.Timestamp
 	26, // 16: toolgate.v1.ReplayResponse.report:type_name -> toolgate.v1.ReplayReport
 	27, // 17: toolgate.v1.ReplayReport.groups:type_name -> toolgate.v1.ReplayGroup
-	30, // 18: toolgate.v1.ReplayReport.first_time:type_name -> google.protobuf.Timestamp
-	30, // 19: toolgate.v1.ReplayReport.last_time:type_name -> google.protobuf.Timestamp
-	29, // 20: toolgate.v1.ReplayGroup.before:type_name -> toolgate.v1.Verdict
-	29, // 21: toolgate.v1.ReplayGroup.after:type_name -> toolgate.v1.Verdict
-	28, // 22: toolgate.v1.ReplayGroup.examples:type_name -> toolgate.v1.ReplayExample
-	1,  // 23: toolgate.v1.PolicyService.PutPolicy:input_type -> toolgate.v1.PutPolicyRequest
-	3,  // 24: toolgate.v1.PolicyService.GetPolicy:input_type -> toolgate.v1.GetPolicyRequest
-	5,  // 25: toolgate.v1.PolicyService.ListPolicies:input_type -> toolgate.v1.ListPoliciesRequest
-	7,  // 26: toolgate.v1.PolicyService.DeletePolicy:input_type -> toolgate.v1.DeletePolicyRequest
-	9,  // 27: toolgate.v1.PolicyService.ListPolicyVersions:input_type -> toolgate.v1.ListPolicyVersionsRequest
-	11, // 28: toolgate.v1.PolicyService.RollbackPolicy:input_type -> toolgate.v1.RollbackPolicyRequest
-	13, // 29: toolgate.v1.PolicyService.ConfigurePolicy:input_type -> toolgate.v1.ConfigurePolicyRequest
-	15, // 30: toolgate.v1.PolicyService.DiffPolicy:input_type -> toolgate.v1.DiffPolicyRequest
-	18, // 31: toolgate.v1.PolicyService.CheckPolicy:input_type -> toolgate.v1.CheckPolicyRequest
-	20, // 32: toolgate.v1.PolicyService.DryRun:input_type -> toolgate.v1.DryRunRequest
-	24, // 33: toolgate.v1.PolicyService.Replay:input_type -> toolgate.v1.ReplayRequest
-	2,  // 34: toolgate.v1.PolicyService.PutPolicy:output_type -> toolgate.v1.PutPolicyResponse
-	4,  // 35: toolgate.v1.PolicyService.GetPolicy:output_type -> toolgate.v1.GetPolicyResponse
-	6,  // 36: toolgate.v1.PolicyService.ListPolicies:output_type -> toolgate.v1.ListPoliciesResponse
-	8,  // 37: toolgate.v1.PolicyService.DeletePolicy:output_type -> toolgate.v1.DeletePolicyResponse
-	10, // 38: toolgate.v1.PolicyService.ListPolicyVersions:output_type -> toolgate.v1.ListPolicyVersionsResponse
-	12, // 39: toolgate.v1.PolicyService.RollbackPolicy:output_type -> toolgate.v1.RollbackPolicyResponse
-	14, // 40: toolgate.v1.PolicyService.ConfigurePolicy:output_type -> toolgate.v1.ConfigurePolicyResponse
-	16, // 41: toolgate.v1.PolicyService.DiffPolicy:output_type -> toolgate.v1.DiffPolicyResponse
-	19, // 42: toolgate.v1.PolicyService.CheckPolicy:output_type -> toolgate.v1.CheckPolicyResponse
-	21, // 43: toolgate.v1.PolicyService.DryRun:output_type -> toolgate.v1.DryRunResponse
-	25, // 44: toolgate.v1.PolicyService.Replay:output_type -> toolgate.v1.ReplayResponse
-	34, // [34:45] is the sub-list for method output_type
-	23, // [23:34] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	31, // 18: toolgate.v1.ReplayReport.first_time:type_name -> google.protobuf.Timestamp
+	31, // 19: toolgate.v1.ReplayReport.last_time:type_name -> google.protobuf.Timestamp
+	29, // 20: toolgate.v1.ReplayReport.events_by_policy:type_name -> toolgate.v1.ReplayReport.EventsByPolicyEntry
+	30, // 21: toolgate.v1.ReplayGroup.before:type_name -> toolgate.v1.Verdict
+	30, // 22: toolgate.v1.ReplayGroup.after:type_name -> toolgate.v1.Verdict
+	28, // 23: toolgate.v1.ReplayGroup.examples:type_name -> toolgate.v1.ReplayExample
+	34, // 24: toolgate.v1.ReplayGroup.surface:type_name -> toolgate.v1.Surface
+	1,  // 25: toolgate.v1.PolicyService.PutPolicy:input_type -> toolgate.v1.PutPolicyRequest
+	3,  // 26: toolgate.v1.PolicyService.GetPolicy:input_type -> toolgate.v1.GetPolicyRequest
+	5,  // 27: toolgate.v1.PolicyService.ListPolicies:input_type -> toolgate.v1.ListPoliciesRequest
+	7,  // 28: toolgate.v1.PolicyService.DeletePolicy:input_type -> toolgate.v1.DeletePolicyRequest
+	9,  // 29: toolgate.v1.PolicyService.ListPolicyVersions:input_type -> toolgate.v1.ListPolicyVersionsRequest
+	11, // 30: toolgate.v1.PolicyService.RollbackPolicy:input_type -> toolgate.v1.RollbackPolicyRequest
+	13, // 31: toolgate.v1.PolicyService.ConfigurePolicy:input_type -> toolgate.v1.ConfigurePolicyRequest
+	15, // 32: toolgate.v1.PolicyService.DiffPolicy:input_type -> toolgate.v1.DiffPolicyRequest
+	18, // 33: toolgate.v1.PolicyService.CheckPolicy:input_type -> toolgate.v1.CheckPolicyRequest
+	20, // 34: toolgate.v1.PolicyService.DryRun:input_type -> toolgate.v1.DryRunRequest
+	24, // 35: toolgate.v1.PolicyService.Replay:input_type -> toolgate.v1.ReplayRequest
+	2,  // 36: toolgate.v1.PolicyService.PutPolicy:output_type -> toolgate.v1.PutPolicyResponse
+	4,  // 37: toolgate.v1.PolicyService.GetPolicy:output_type -> toolgate.v1.GetPolicyResponse
+	6,  // 38: toolgate.v1.PolicyService.ListPolicies:output_type -> toolgate.v1.ListPoliciesResponse
+	8,  // 39: toolgate.v1.PolicyService.DeletePolicy:output_type -> toolgate.v1.DeletePolicyResponse
+	10, // 40: toolgate.v1.PolicyService.ListPolicyVersions:output_type -> toolgate.v1.ListPolicyVersionsResponse
+	12, // 41: toolgate.v1.PolicyService.RollbackPolicy:output_type -> toolgate.v1.RollbackPolicyResponse
+	14, // 42: toolgate.v1.PolicyService.ConfigurePolicy:output_type -> toolgate.v1.ConfigurePolicyResponse
+	16, // 43: toolgate.v1.PolicyService.DiffPolicy:output_type -> toolgate.v1.DiffPolicyResponse
+	19, // 44: toolgate.v1.PolicyService.CheckPolicy:output_type -> toolgate.v1.CheckPolicyResponse
+	21, // 45: toolgate.v1.PolicyService.DryRun:output_type -> toolgate.v1.DryRunResponse
+	25, // 46: toolgate.v1.PolicyService.Replay:output_type -> toolgate.v1.ReplayResponse
+	36, // [36:47] is the sub-list for method output_type
+	25, // [25:36] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_toolgate_v1_policy_proto_init() }
@@ -2173,7 +2266,7 @@ func file_toolgate_v1_policy_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_toolgate_v1_policy_proto_rawDesc), len(file_toolgate_v1_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

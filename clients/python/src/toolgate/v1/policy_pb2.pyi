@@ -643,7 +643,7 @@ class ReplayResponse(google.protobuf.message.Message):
     DONE_FIELD_NUMBER: builtins.int
     REPORT_FIELD_NUMBER: builtins.int
     done: builtins.int
-    """How many events have been decided so far."""
+    """How many events have been read so far."""
     @property
     def report(self) -> global___ReplayReport:
         """Set on the last message alone."""
@@ -665,6 +665,22 @@ class ReplayReport(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class EventsByPolicyEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.int
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     CALLS_FIELD_NUMBER: builtins.int
     UNCHANGED_FIELD_NUMBER: builtins.int
     CHANGED_FIELD_NUMBER: builtins.int
@@ -674,19 +690,36 @@ class ReplayReport(google.protobuf.message.Message):
     HOLDS_PER_DAY_FIELD_NUMBER: builtins.int
     FIRST_TIME_FIELD_NUMBER: builtins.int
     LAST_TIME_FIELD_NUMBER: builtins.int
+    NOT_COMPARED_FIELD_NUMBER: builtins.int
+    RETRIES_FIELD_NUMBER: builtins.int
+    HOLDS_NOT_EXACT_FIELD_NUMBER: builtins.int
+    LOST_FIELD_NUMBER: builtins.int
+    EVENTS_BY_POLICY_FIELD_NUMBER: builtins.int
     calls: builtins.int
-    """All calls: the unchanged, the changed and the not exact."""
+    """All calls: the unchanged, the changed, the not exact and the not compared."""
     unchanged: builtins.int
     changed: builtins.int
     not_exact: builtins.int
-    """The calls whose masked or cut arguments a rule would have read."""
+    """The calls whose masked or cut arguments a rule, budget or sequence would
+    have read, and the later calls whose verdict hangs on whether those counted.
+    """
     holds: builtins.int
-    """The holds that the candidate would have opened."""
+    """The holds that the candidate would have opened. Identical calls share one while it is pending."""
     holds_per_day: builtins.float
-    """Those holds at the rate of a day. Unset if the calls span too little time to tell."""
+    """Those holds at the rate of a day. Unset if the calls span less than an hour."""
+    not_compared: builtins.int
+    """The exact calls with no verdict to compare: lines of a plain calls file,
+    and events such as store_unavailable that do not show a policy's verdict.
+    """
+    retries: builtins.int
+    """How many of the unchanged only repeated a held call, to poll or to redeem it."""
+    holds_not_exact: builtins.int
+    """How many of the holds come from calls that are not exact."""
+    lost: builtins.int
+    """The decisions that are missing from the record, under any policy."""
     @property
     def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ReplayGroup]:
-        """The changed calls and the not exact ones, the largest group first."""
+        """All calls but the unchanged, the largest group first."""
 
     @property
     def first_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
@@ -695,6 +728,10 @@ class ReplayReport(google.protobuf.message.Message):
     @property
     def last_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """The time of the last call."""
+
+    @property
+    def events_by_policy(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+        """The number of events under each of the first 100 policies met, those that were filtered out included."""
 
     def __init__(
         self,
@@ -708,9 +745,14 @@ class ReplayReport(google.protobuf.message.Message):
         holds_per_day: builtins.float | None = ...,
         first_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         last_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        not_compared: builtins.int = ...,
+        retries: builtins.int = ...,
+        holds_not_exact: builtins.int = ...,
+        lost: builtins.int = ...,
+        events_by_policy: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_holds_per_day", b"_holds_per_day", "first_time", b"first_time", "holds_per_day", b"holds_per_day", "last_time", b"last_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_holds_per_day", b"_holds_per_day", "calls", b"calls", "changed", b"changed", "first_time", b"first_time", "groups", b"groups", "holds", b"holds", "holds_per_day", b"holds_per_day", "last_time", b"last_time", "not_exact", b"not_exact", "unchanged", b"unchanged"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_holds_per_day", b"_holds_per_day", "calls", b"calls", "changed", b"changed", "events_by_policy", b"events_by_policy", "first_time", b"first_time", "groups", b"groups", "holds", b"holds", "holds_not_exact", b"holds_not_exact", "holds_per_day", b"holds_per_day", "last_time", b"last_time", "lost", b"lost", "not_compared", b"not_compared", "not_exact", b"not_exact", "retries", b"retries", "unchanged", b"unchanged"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_holds_per_day", b"_holds_per_day"]) -> typing.Literal["holds_per_day"] | None: ...
 
 global___ReplayReport = ReplayReport
@@ -727,13 +769,22 @@ class ReplayGroup(google.protobuf.message.Message):
     CALLS_FIELD_NUMBER: builtins.int
     NOT_EXACT_FIELD_NUMBER: builtins.int
     EXAMPLES_FIELD_NUMBER: builtins.int
+    REASON_CODE_FIELD_NUMBER: builtins.int
+    SURFACE_FIELD_NUMBER: builtins.int
     rule_label: builtins.str
-    """Empty for the default verdict."""
+    """The rule, budget or sequence. Empty for the default verdict and for a bad
+    call. With not_exact, it is the one that would have read what is hidden.
+    """
     before: toolgate.v1.decision_pb2.Verdict.ValueType
+    """Unspecified for calls that are not compared."""
     after: toolgate.v1.decision_pb2.Verdict.ValueType
     calls: builtins.int
     not_exact: builtins.bool
     """Whether after is only a guess, made from masked or cut arguments."""
+    reason_code: builtins.str
+    """The candidate's reason code. Empty with not_exact."""
+    surface: toolgate.v1.decision_pb2.Surface.ValueType
+    """Whether these are calls or advertised tools."""
     @property
     def examples(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ReplayExample]:
         """A few of the calls."""
@@ -747,8 +798,10 @@ class ReplayGroup(google.protobuf.message.Message):
         calls: builtins.int = ...,
         not_exact: builtins.bool = ...,
         examples: collections.abc.Iterable[global___ReplayExample] | None = ...,
+        reason_code: builtins.str = ...,
+        surface: toolgate.v1.decision_pb2.Surface.ValueType = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["after", b"after", "before", b"before", "calls", b"calls", "examples", b"examples", "not_exact", b"not_exact", "rule_label", b"rule_label"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["after", b"after", "before", b"before", "calls", b"calls", "examples", b"examples", "not_exact", b"not_exact", "reason_code", b"reason_code", "rule_label", b"rule_label", "surface", b"surface"]) -> None: ...
 
 global___ReplayGroup = ReplayGroup
 
@@ -762,11 +815,14 @@ class ReplayExample(google.protobuf.message.Message):
     RUN_ID_FIELD_NUMBER: builtins.int
     TOOL_NAME_FIELD_NUMBER: builtins.int
     ARGUMENTS_JSON_FIELD_NUMBER: builtins.int
+    LINE_FIELD_NUMBER: builtins.int
     decision_id: builtins.str
     run_id: builtins.str
     tool_name: builtins.str
     arguments_json: builtins.str
     """As stored: masked, and perhaps cut."""
+    line: builtins.int
+    """Its line, if it came from a file."""
     def __init__(
         self,
         *,
@@ -774,7 +830,8 @@ class ReplayExample(google.protobuf.message.Message):
         run_id: builtins.str = ...,
         tool_name: builtins.str = ...,
         arguments_json: builtins.str = ...,
+        line: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["arguments_json", b"arguments_json", "decision_id", b"decision_id", "run_id", b"run_id", "tool_name", b"tool_name"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["arguments_json", b"arguments_json", "decision_id", b"decision_id", "line", b"line", "run_id", b"run_id", "tool_name", b"tool_name"]) -> None: ...
 
 global___ReplayExample = ReplayExample

@@ -6,7 +6,7 @@ import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegen
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
-import type { DecideRequest, DecideResponse, Verdict } from "./decision_pb.js";
+import type { DecideRequest, DecideResponse, Surface, Verdict } from "./decision_pb.js";
 import { file_toolgate_v1_decision } from "./decision_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file toolgate/v1/policy.proto.
  */
 export const file_toolgate_v1_policy: GenFile = /*@__PURE__*/
-  fileDesc("Chh0b29sZ2F0ZS92MS9wb2xpY3kucHJvdG8SC3Rvb2xnYXRlLnYxIqsCCgZQb2xpY3kSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgDEhAKCGRvY3VtZW50GAMgASgJEgwKBGZpbGUYBCABKAkSEgoKaXNfZGVmYXVsdBgFIAEoCBITCgtzaGFkb3dfbW9kZRgGIAEoCBIQCghhdXRvbm9teRgHIAEoCRItCg9kZWZhdWx0X3ZlcmRpY3QYCCABKA4yFC50b29sZ2F0ZS52MS5WZXJkaWN0EhIKCnJ1bGVfY291bnQYCSABKAUSLgoKdXBkYXRlZF9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKdXBkYXRlZF9ieRgLIAEoCRIPCgdjb21tZW50GAwgASgJEg8KB2RlbGV0ZWQYDSABKAgidwoQUHV0UG9saWN5UmVxdWVzdBIMCgRuYW1lGAEgASgJEhAKCGRvY3VtZW50GAIgASgJEh0KEGV4cGVjdGVkX3ZlcnNpb24YAyABKANIAIgBARIPCgdjb21tZW50GAQgASgJQhMKEV9leHBlY3RlZF92ZXJzaW9uIjgKEVB1dFBvbGljeVJlc3BvbnNlEiMKBnBvbGljeRgBIAEoCzITLnRvb2xnYXRlLnYxLlBvbGljeSIxChBHZXRQb2xpY3lSZXF1ZXN0EgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoAyI4ChFHZXRQb2xpY3lSZXNwb25zZRIjCgZwb2xpY3kYASABKAsyEy50b29sZ2F0ZS52MS5Qb2xpY3kiFQoTTGlzdFBvbGljaWVzUmVxdWVzdCJVChRMaXN0UG9saWNpZXNSZXNwb25zZRIlCghwb2xpY2llcxgBIAMoCzITLnRvb2xnYXRlLnYxLlBvbGljeRIWCg5kZWZhdWx0X3BvbGljeRgCIAEoCSJXChNEZWxldGVQb2xpY3lSZXF1ZXN0EgwKBG5hbWUYASABKAkSHQoQZXhwZWN0ZWRfdmVyc2lvbhgCIAEoA0gAiAEBQhMKEV9leHBlY3RlZF92ZXJzaW9uIhYKFERlbGV0ZVBvbGljeVJlc3BvbnNlIlAKGUxpc3RQb2xpY3lWZXJzaW9uc1JlcXVlc3QSDAoEbmFtZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSJcChpMaXN0UG9saWN5VmVyc2lvbnNSZXNwb25zZRIlCgh2ZXJzaW9ucxgBIAMoCzITLnRvb2xnYXRlLnYxLlBvbGljeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiagoVUm9sbGJhY2tQb2xpY3lSZXF1ZXN0EgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoAxIdChBleHBlY3RlZF92ZXJzaW9uGAMgASgDSACIAQFCEwoRX2V4cGVjdGVkX3ZlcnNpb24iPQoWUm9sbGJhY2tQb2xpY3lSZXNwb25zZRIjCgZwb2xpY3kYASABKAsyEy50b29sZ2F0ZS52MS5Qb2xpY3kilgEKFkNvbmZpZ3VyZVBvbGljeVJlcXVlc3QSDAoEbmFtZRgBIAEoCRIYCgtzaGFkb3dfbW9kZRgCIAEoCEgAiAEBEhAKCGF1dG9ub215GAMgASgJEh0KEGV4cGVjdGVkX3ZlcnNpb24YBCABKANIAYgBAUIOCgxfc2hhZG93X21vZGVCEwoRX2V4cGVjdGVkX3ZlcnNpb24iPgoXQ29uZmlndXJlUG9saWN5UmVzcG9uc2USIwoGcG9saWN5GAEgASgLMhMudG9vbGdhdGUudjEuUG9saWN5Il0KEURpZmZQb2xpY3lSZXF1ZXN0EgwKBG5hbWUYASABKAkSFAoMZnJvbV92ZXJzaW9uGAIgASgDEhIKCnRvX3ZlcnNpb24YAyABKAMSEAoIZG9jdW1lbnQYBCABKAkiIgoSRGlmZlBvbGljeVJlc3BvbnNlEgwKBGRpZmYYASABKAkifgoHUHJvYmxlbRIMCgRsaW5lGAEgASgFEg4KBmNvbHVtbhgCIAEoBRIMCgRjb2RlGAMgASgJEg8KB21lc3NhZ2UYBCABKAkSCwoDZml4GAUgASgJEhEKCXRvb2xfbmFtZRgGIAEoCRIWCg5hcmd1bWVudHNfanNvbhgHIAEoCSI0ChJDaGVja1BvbGljeVJlcXVlc3QSDAoEbmFtZRgBIAEoCRIQCghkb2N1bWVudBgCIAEoCSJ5ChNDaGVja1BvbGljeVJlc3BvbnNlEiQKBmVycm9ycxgBIAMoCzIULnRvb2xnYXRlLnYxLlByb2JsZW0SJgoIZmluZGluZ3MYAiADKAsyFC50b29sZ2F0ZS52MS5Qcm9ibGVtEhQKDHRlc3RzX3Bhc3NlZBgDIAEoBSJLCg1EcnlSdW5SZXF1ZXN0EigKBGNhbGwYASABKAsyGi50b29sZ2F0ZS52MS5EZWNpZGVSZXF1ZXN0EhAKCGRvY3VtZW50GAIgASgJImEKDkRyeVJ1blJlc3BvbnNlEi0KCGRlY2lzaW9uGAEgASgLMhsudG9vbGdhdGUudjEuRGVjaWRlUmVzcG9uc2USIAoFc3RlcHMYAiADKAsyES50b29sZ2F0ZS52MS5TdGVwIqUBCgRTdGVwEg0KBWxhYmVsGAEgASgJEiUKB3ZlcmRpY3QYAiABKA4yFC50b29sZ2F0ZS52MS5WZXJkaWN0EgwKBGxpbmUYAyABKAUSDgoGcHJlc2V0GAQgASgJEg8KB291dGNvbWUYBSABKAkSDgoGZGV0YWlsGAYgASgJEigKB2NsYXVzZXMYByADKAsyFy50b29sZ2F0ZS52MS5DbGF1c2VTdGVwIj0KCkNsYXVzZVN0ZXASDgoGY2xhdXNlGAEgASgJEg8KB291dGNvbWUYAiABKAkSDgoGZGV0YWlsGAMgASgJIlwKDVJlcGxheVJlcXVlc3QSEAoIZG9jdW1lbnQYASABKAkSDgoGcG9saWN5GAIgASgJEikKBXNpbmNlGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCJJCg5SZXBsYXlSZXNwb25zZRIMCgRkb25lGAEgASgDEikKBnJlcG9ydBgCIAEoCzIZLnRvb2xnYXRlLnYxLlJlcGxheVJlcG9ydCKaAgoMUmVwbGF5UmVwb3J0Eg0KBWNhbGxzGAEgASgDEhEKCXVuY2hhbmdlZBgCIAEoAxIPCgdjaGFuZ2VkGAMgASgDEhEKCW5vdF9leGFjdBgEIAEoAxIoCgZncm91cHMYBSADKAsyGC50b29sZ2F0ZS52MS5SZXBsYXlHcm91cBINCgVob2xkcxgGIAEoAxIaCg1ob2xkc19wZXJfZGF5GAcgASgBSACIAQESLgoKZmlyc3RfdGltZRgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLQoJbGFzdF90aW1lGAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcEIQCg5faG9sZHNfcGVyX2RheSK8AQoLUmVwbGF5R3JvdXASEgoKcnVsZV9sYWJlbBgBIAEoCRIkCgZiZWZvcmUYAiABKA4yFC50b29sZ2F0ZS52MS5WZXJkaWN0EiMKBWFmdGVyGAMgASgOMhQudG9vbGdhdGUudjEuVmVyZGljdBINCgVjYWxscxgEIAEoAxIRCglub3RfZXhhY3QYBSABKAgSLAoIZXhhbXBsZXMYBiADKAsyGi50b29sZ2F0ZS52MS5SZXBsYXlFeGFtcGxlIl8KDVJlcGxheUV4YW1wbGUSEwoLZGVjaXNpb25faWQYASABKAkSDgoGcnVuX2lkGAIgASgJEhEKCXRvb2xfbmFtZRgDIAEoCRIWCg5hcmd1bWVudHNfanNvbhgEIAEoCTKaBwoNUG9saWN5U2VydmljZRJKCglQdXRQb2xpY3kSHS50b29sZ2F0ZS52MS5QdXRQb2xpY3lSZXF1ZXN0Gh4udG9vbGdhdGUudjEuUHV0UG9saWN5UmVzcG9uc2USSgoJR2V0UG9saWN5Eh0udG9vbGdhdGUudjEuR2V0UG9saWN5UmVxdWVzdBoeLnRvb2xnYXRlLnYxLkdldFBvbGljeVJlc3BvbnNlElMKDExpc3RQb2xpY2llcxIgLnRvb2xnYXRlLnYxLkxpc3RQb2xpY2llc1JlcXVlc3QaIS50b29sZ2F0ZS52MS5MaXN0UG9saWNpZXNSZXNwb25zZRJTCgxEZWxldGVQb2xpY3kSIC50b29sZ2F0ZS52MS5EZWxldGVQb2xpY3lSZXF1ZXN0GiEudG9vbGdhdGUudjEuRGVsZXRlUG9saWN5UmVzcG9uc2USZQoSTGlzdFBvbGljeVZlcnNpb25zEiYudG9vbGdhdGUudjEuTGlzdFBvbGljeVZlcnNpb25zUmVxdWVzdBonLnRvb2xnYXRlLnYxLkxpc3RQb2xpY3lWZXJzaW9uc1Jlc3BvbnNlElkKDlJvbGxiYWNrUG9saWN5EiIudG9vbGdhdGUudjEuUm9sbGJhY2tQb2xpY3lSZXF1ZXN0GiMudG9vbGdhdGUudjEuUm9sbGJhY2tQb2xpY3lSZXNwb25zZRJcCg9Db25maWd1cmVQb2xpY3kSIy50b29sZ2F0ZS52MS5Db25maWd1cmVQb2xpY3lSZXF1ZXN0GiQudG9vbGdhdGUudjEuQ29uZmlndXJlUG9saWN5UmVzcG9uc2USTQoKRGlmZlBvbGljeRIeLnRvb2xnYXRlLnYxLkRpZmZQb2xpY3lSZXF1ZXN0Gh8udG9vbGdhdGUudjEuRGlmZlBvbGljeVJlc3BvbnNlElAKC0NoZWNrUG9saWN5Eh8udG9vbGdhdGUudjEuQ2hlY2tQb2xpY3lSZXF1ZXN0GiAudG9vbGdhdGUudjEuQ2hlY2tQb2xpY3lSZXNwb25zZRJBCgZEcnlSdW4SGi50b29sZ2F0ZS52MS5EcnlSdW5SZXF1ZXN0GhsudG9vbGdhdGUudjEuRHJ5UnVuUmVzcG9uc2USQwoGUmVwbGF5EhoudG9vbGdhdGUudjEuUmVwbGF5UmVxdWVzdBobLnRvb2xnYXRlLnYxLlJlcGxheVJlc3BvbnNlMAFCPlo8Z2l0aHViLmNvbS9zZWVkLTdiMTE4OWQyL3Rvb2xnYXRlL2dlbi90b29sZ2F0ZS92MTt0b29sZ2F0ZXYxYgZwcm90bzM", [file_google_protobuf_timestamp, file_toolgate_v1_decision]);
+  fileDesc("Chh0b29sZ2F0ZS92MS9wb2xpY3kucHJvdG8SC3Rvb2xnYXRlLnYxIqsCCgZQb2xpY3kSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgDEhAKCGRvY3VtZW50GAMgASgJEgwKBGZpbGUYBCABKAkSEgoKaXNfZGVmYXVsdBgFIAEoCBITCgtzaGFkb3dfbW9kZRgGIAEoCBIQCghhdXRvbm9teRgHIAEoCRItCg9kZWZhdWx0X3ZlcmRpY3QYCCABKA4yFC50b29sZ2F0ZS52MS5WZXJkaWN0EhIKCnJ1bGVfY291bnQYCSABKAUSLgoKdXBkYXRlZF9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKdXBkYXRlZF9ieRgLIAEoCRIPCgdjb21tZW50GAwgASgJEg8KB2RlbGV0ZWQYDSABKAgidwoQUHV0UG9saWN5UmVxdWVzdBIMCgRuYW1lGAEgASgJEhAKCGRvY3VtZW50GAIgASgJEh0KEGV4cGVjdGVkX3ZlcnNpb24YAyABKANIAIgBARIPCgdjb21tZW50GAQgASgJQhMKEV9leHBlY3RlZF92ZXJzaW9uIjgKEVB1dFBvbGljeVJlc3BvbnNlEiMKBnBvbGljeRgBIAEoCzITLnRvb2xnYXRlLnYxLlBvbGljeSIxChBHZXRQb2xpY3lSZXF1ZXN0EgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoAyI4ChFHZXRQb2xpY3lSZXNwb25zZRIjCgZwb2xpY3kYASABKAsyEy50b29sZ2F0ZS52MS5Qb2xpY3kiFQoTTGlzdFBvbGljaWVzUmVxdWVzdCJVChRMaXN0UG9saWNpZXNSZXNwb25zZRIlCghwb2xpY2llcxgBIAMoCzITLnRvb2xnYXRlLnYxLlBvbGljeRIWCg5kZWZhdWx0X3BvbGljeRgCIAEoCSJXChNEZWxldGVQb2xpY3lSZXF1ZXN0EgwKBG5hbWUYASABKAkSHQoQZXhwZWN0ZWRfdmVyc2lvbhgCIAEoA0gAiAEBQhMKEV9leHBlY3RlZF92ZXJzaW9uIhYKFERlbGV0ZVBvbGljeVJlc3BvbnNlIlAKGUxpc3RQb2xpY3lWZXJzaW9uc1JlcXVlc3QSDAoEbmFtZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSJcChpMaXN0UG9saWN5VmVyc2lvbnNSZXNwb25zZRIlCgh2ZXJzaW9ucxgBIAMoCzITLnRvb2xnYXRlLnYxLlBvbGljeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiagoVUm9sbGJhY2tQb2xpY3lSZXF1ZXN0EgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoAxIdChBleHBlY3RlZF92ZXJzaW9uGAMgASgDSACIAQFCEwoRX2V4cGVjdGVkX3ZlcnNpb24iPQoWUm9sbGJhY2tQb2xpY3lSZXNwb25zZRIjCgZwb2xpY3kYASABKAsyEy50b29sZ2F0ZS52MS5Qb2xpY3kilgEKFkNvbmZpZ3VyZVBvbGljeVJlcXVlc3QSDAoEbmFtZRgBIAEoCRIYCgtzaGFkb3dfbW9kZRgCIAEoCEgAiAEBEhAKCGF1dG9ub215GAMgASgJEh0KEGV4cGVjdGVkX3ZlcnNpb24YBCABKANIAYgBAUIOCgxfc2hhZG93X21vZGVCEwoRX2V4cGVjdGVkX3ZlcnNpb24iPgoXQ29uZmlndXJlUG9saWN5UmVzcG9uc2USIwoGcG9saWN5GAEgASgLMhMudG9vbGdhdGUudjEuUG9saWN5Il0KEURpZmZQb2xpY3lSZXF1ZXN0EgwKBG5hbWUYASABKAkSFAoMZnJvbV92ZXJzaW9uGAIgASgDEhIKCnRvX3ZlcnNpb24YAyABKAMSEAoIZG9jdW1lbnQYBCABKAkiIgoSRGlmZlBvbGljeVJlc3BvbnNlEgwKBGRpZmYYASABKAkifgoHUHJvYmxlbRIMCgRsaW5lGAEgASgFEg4KBmNvbHVtbhgCIAEoBRIMCgRjb2RlGAMgASgJEg8KB21lc3NhZ2UYBCABKAkSCwoDZml4GAUgASgJEhEKCXRvb2xfbmFtZRgGIAEoCRIWCg5hcmd1bWVudHNfanNvbhgHIAEoCSI0ChJDaGVja1BvbGljeVJlcXVlc3QSDAoEbmFtZRgBIAEoCRIQCghkb2N1bWVudBgCIAEoCSJ5ChNDaGVja1BvbGljeVJlc3BvbnNlEiQKBmVycm9ycxgBIAMoCzIULnRvb2xnYXRlLnYxLlByb2JsZW0SJgoIZmluZGluZ3MYAiADKAsyFC50b29sZ2F0ZS52MS5Qcm9ibGVtEhQKDHRlc3RzX3Bhc3NlZBgDIAEoBSJLCg1EcnlSdW5SZXF1ZXN0EigKBGNhbGwYASABKAsyGi50b29sZ2F0ZS52MS5EZWNpZGVSZXF1ZXN0EhAKCGRvY3VtZW50GAIgASgJImEKDkRyeVJ1blJlc3BvbnNlEi0KCGRlY2lzaW9uGAEgASgLMhsudG9vbGdhdGUudjEuRGVjaWRlUmVzcG9uc2USIAoFc3RlcHMYAiADKAsyES50b29sZ2F0ZS52MS5TdGVwIqUBCgRTdGVwEg0KBWxhYmVsGAEgASgJEiUKB3ZlcmRpY3QYAiABKA4yFC50b29sZ2F0ZS52MS5WZXJkaWN0EgwKBGxpbmUYAyABKAUSDgoGcHJlc2V0GAQgASgJEg8KB291dGNvbWUYBSABKAkSDgoGZGV0YWlsGAYgASgJEigKB2NsYXVzZXMYByADKAsyFy50b29sZ2F0ZS52MS5DbGF1c2VTdGVwIj0KCkNsYXVzZVN0ZXASDgoGY2xhdXNlGAEgASgJEg8KB291dGNvbWUYAiABKAkSDgoGZGV0YWlsGAMgASgJIlwKDVJlcGxheVJlcXVlc3QSEAoIZG9jdW1lbnQYASABKAkSDgoGcG9saWN5GAIgASgJEikKBXNpbmNlGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCJJCg5SZXBsYXlSZXNwb25zZRIMCgRkb25lGAEgASgDEikKBnJlcG9ydBgCIAEoCzIZLnRvb2xnYXRlLnYxLlJlcGxheVJlcG9ydCLoAwoMUmVwbGF5UmVwb3J0Eg0KBWNhbGxzGAEgASgDEhEKCXVuY2hhbmdlZBgCIAEoAxIPCgdjaGFuZ2VkGAMgASgDEhEKCW5vdF9leGFjdBgEIAEoAxIoCgZncm91cHMYBSADKAsyGC50b29sZ2F0ZS52MS5SZXBsYXlHcm91cBINCgVob2xkcxgGIAEoAxIaCg1ob2xkc19wZXJfZGF5GAcgASgBSACIAQESLgoKZmlyc3RfdGltZRgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLQoJbGFzdF90aW1lGAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIUCgxub3RfY29tcGFyZWQYCiABKAMSDwoHcmV0cmllcxgLIAEoAxIXCg9ob2xkc19ub3RfZXhhY3QYDCABKAMSDAoEbG9zdBgNIAEoAxJHChBldmVudHNfYnlfcG9saWN5GA4gAygLMi0udG9vbGdhdGUudjEuUmVwbGF5UmVwb3J0LkV2ZW50c0J5UG9saWN5RW50cnkaNQoTRXZlbnRzQnlQb2xpY3lFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBQhAKDl9ob2xkc19wZXJfZGF5IvgBCgtSZXBsYXlHcm91cBISCgpydWxlX2xhYmVsGAEgASgJEiQKBmJlZm9yZRgCIAEoDjIULnRvb2xnYXRlLnYxLlZlcmRpY3QSIwoFYWZ0ZXIYAyABKA4yFC50b29sZ2F0ZS52MS5WZXJkaWN0Eg0KBWNhbGxzGAQgASgDEhEKCW5vdF9leGFjdBgFIAEoCBIsCghleGFtcGxlcxgGIAMoCzIaLnRvb2xnYXRlLnYxLlJlcGxheUV4YW1wbGUSEwoLcmVhc29uX2NvZGUYByABKAkSJQoHc3VyZmFjZRgIIAEoDjIULnRvb2xnYXRlLnYxLlN1cmZhY2UibQoNUmVwbGF5RXhhbXBsZRITCgtkZWNpc2lvbl9pZBgBIAEoCRIOCgZydW5faWQYAiABKAkSEQoJdG9vbF9uYW1lGAMgASgJEhYKDmFyZ3VtZW50c19qc29uGAQgASgJEgwKBGxpbmUYBSABKAMymgcKDVBvbGljeVNlcnZpY2USSgoJUHV0UG9saWN5Eh0udG9vbGdhdGUudjEuUHV0UG9saWN5UmVxdWVzdBoeLnRvb2xnYXRlLnYxLlB1dFBvbGljeVJlc3BvbnNlEkoKCUdldFBvbGljeRIdLnRvb2xnYXRlLnYxLkdldFBvbGljeVJlcXVlc3QaHi50b29sZ2F0ZS52MS5HZXRQb2xpY3lSZXNwb25zZRJTCgxMaXN0UG9saWNpZXMSIC50b29sZ2F0ZS52MS5MaXN0UG9saWNpZXNSZXF1ZXN0GiEudG9vbGdhdGUudjEuTGlzdFBvbGljaWVzUmVzcG9uc2USUwoMRGVsZXRlUG9saWN5EiAudG9vbGdhdGUudjEuRGVsZXRlUG9saWN5UmVxdWVzdBohLnRvb2xnYXRlLnYxLkRlbGV0ZVBvbGljeVJlc3BvbnNlEmUKEkxpc3RQb2xpY3lWZXJzaW9ucxImLnRvb2xnYXRlLnYxLkxpc3RQb2xpY3lWZXJzaW9uc1JlcXVlc3QaJy50b29sZ2F0ZS52MS5MaXN0UG9saWN5VmVyc2lvbnNSZXNwb25zZRJZCg5Sb2xsYmFja1BvbGljeRIiLnRvb2xnYXRlLnYxLlJvbGxiYWNrUG9saWN5UmVxdWVzdBojLnRvb2xnYXRlLnYxLlJvbGxiYWNrUG9saWN5UmVzcG9uc2USXAoPQ29uZmlndXJlUG9saWN5EiMudG9vbGdhdGUudjEuQ29uZmlndXJlUG9saWN5UmVxdWVzdBokLnRvb2xnYXRlLnYxLkNvbmZpZ3VyZVBvbGljeVJlc3BvbnNlEk0KCkRpZmZQb2xpY3kSHi50b29sZ2F0ZS52MS5EaWZmUG9saWN5UmVxdWVzdBofLnRvb2xnYXRlLnYxLkRpZmZQb2xpY3lSZXNwb25zZRJQCgtDaGVja1BvbGljeRIfLnRvb2xnYXRlLnYxLkNoZWNrUG9saWN5UmVxdWVzdBogLnRvb2xnYXRlLnYxLkNoZWNrUG9saWN5UmVzcG9uc2USQQoGRHJ5UnVuEhoudG9vbGdhdGUudjEuRHJ5UnVuUmVxdWVzdBobLnRvb2xnYXRlLnYxLkRyeVJ1blJlc3BvbnNlEkMKBlJlcGxheRIaLnRvb2xnYXRlLnYxLlJlcGxheVJlcXVlc3QaGy50b29sZ2F0ZS52MS5SZXBsYXlSZXNwb25zZTABQj5aPGdpdGh1Yi5jb20vc2VlZC03YjExODlkMi90b29sZ2F0ZS9nZW4vdG9vbGdhdGUvdjE7dG9vbGdhdGV2MWIGcHJvdG8z", [file_google_protobuf_timestamp, file_toolgate_v1_decision]);
 
 /**
  * Policy is one version of a policy.
@@ -806,7 +806,7 @@ export const ReplayRequestSchema: GenMessage<ReplayRequest> = /*@__PURE__*/
  */
 export type ReplayResponse = Message<"toolgate.v1.ReplayResponse"> & {
   /**
-   * How many events have been decided so far.
+   * How many events have been read so far.
    *
    * @generated from field: int64 done = 1;
    */
@@ -834,7 +834,7 @@ export const ReplayResponseSchema: GenMessage<ReplayResponse> = /*@__PURE__*/
  */
 export type ReplayReport = Message<"toolgate.v1.ReplayReport"> & {
   /**
-   * All calls: the unchanged, the changed and the not exact.
+   * All calls: the unchanged, the changed, the not exact and the not compared.
    *
    * @generated from field: int64 calls = 1;
    */
@@ -851,28 +851,29 @@ export type ReplayReport = Message<"toolgate.v1.ReplayReport"> & {
   changed: bigint;
 
   /**
-   * The calls whose masked or cut arguments a rule would have read.
+   * The calls whose masked or cut arguments a rule, budget or sequence would
+   * have read, and the later calls whose verdict hangs on whether those counted.
    *
    * @generated from field: int64 not_exact = 4;
    */
   notExact: bigint;
 
   /**
-   * The changed calls and the not exact ones, the largest group first.
+   * All calls but the unchanged, the largest group first.
    *
    * @generated from field: repeated toolgate.v1.ReplayGroup groups = 5;
    */
   groups: ReplayGroup[];
 
   /**
-   * The holds that the candidate would have opened.
+   * The holds that the candidate would have opened. Identical calls share one while it is pending.
    *
    * @generated from field: int64 holds = 6;
    */
   holds: bigint;
 
   /**
-   * Those holds at the rate of a day. Unset if the calls span too little time to tell.
+   * Those holds at the rate of a day. Unset if the calls span less than an hour.
    *
    * @generated from field: optional double holds_per_day = 7;
    */
@@ -891,6 +892,42 @@ export type ReplayReport = Message<"toolgate.v1.ReplayReport"> & {
    * @generated from field: google.protobuf.Timestamp last_time = 9;
    */
   lastTime?: Timestamp | undefined;
+
+  /**
+   * The exact calls with no verdict to compare: lines of a plain calls file,
+   * and events such as store_unavailable that do not show a policy's verdict.
+   *
+   * @generated from field: int64 not_compared = 10;
+   */
+  notCompared: bigint;
+
+  /**
+   * How many of the unchanged only repeated a held call, to poll or to redeem it.
+   *
+   * @generated from field: int64 retries = 11;
+   */
+  retries: bigint;
+
+  /**
+   * How many of the holds come from calls that are not exact.
+   *
+   * @generated from field: int64 holds_not_exact = 12;
+   */
+  holdsNotExact: bigint;
+
+  /**
+   * The decisions that are missing from the record, under any policy.
+   *
+   * @generated from field: int64 lost = 13;
+   */
+  lost: bigint;
+
+  /**
+   * The number of events under each of the first 100 policies met, those that were filtered out included.
+   *
+   * @generated from field: map<string, int64> events_by_policy = 14;
+   */
+  eventsByPolicy: { [key: string]: bigint };
 };
 
 /**
@@ -907,13 +944,16 @@ export const ReplayReportSchema: GenMessage<ReplayReport> = /*@__PURE__*/
  */
 export type ReplayGroup = Message<"toolgate.v1.ReplayGroup"> & {
   /**
-   * Empty for the default verdict.
+   * The rule, budget or sequence. Empty for the default verdict and for a bad
+   * call. With not_exact, it is the one that would have read what is hidden.
    *
    * @generated from field: string rule_label = 1;
    */
   ruleLabel: string;
 
   /**
+   * Unspecified for calls that are not compared.
+   *
    * @generated from field: toolgate.v1.Verdict before = 2;
    */
   before: Verdict;
@@ -941,6 +981,20 @@ export type ReplayGroup = Message<"toolgate.v1.ReplayGroup"> & {
    * @generated from field: repeated toolgate.v1.ReplayExample examples = 6;
    */
   examples: ReplayExample[];
+
+  /**
+   * The candidate's reason code. Empty with not_exact.
+   *
+   * @generated from field: string reason_code = 7;
+   */
+  reasonCode: string;
+
+  /**
+   * Whether these are calls or advertised tools.
+   *
+   * @generated from field: toolgate.v1.Surface surface = 8;
+   */
+  surface: Surface;
 };
 
 /**
@@ -977,6 +1031,13 @@ export type ReplayExample = Message<"toolgate.v1.ReplayExample"> & {
    * @generated from field: string arguments_json = 4;
    */
   argumentsJson: string;
+
+  /**
+   * Its line, if it came from a file.
+   *
+   * @generated from field: int64 line = 5;
+   */
+  line: bigint;
 };
 
 /**
