@@ -55,6 +55,8 @@ type call struct {
 	// line is the call's place in --calls, or 0.
 	line    int
 	request pipeline.Request
+	// fault is why the line is no call.
+	fault error
 
 	response *toolgatev1.DecideResponse
 	steps    []engine.Step

@@ -19,13 +19,6 @@ import (
 	"github.com/toolgate/toolgate/server/pipeline"
 )
 
-// ReadRecordedCall decodes one line of a file of calls. It is a DecideRequest in
-// JSON, except that the numbers in `arguments` may be of any size, since no
-// client has rounded them, and that fields which are no part of a call are passed over.
-func ReadRecordedCall(line []byte, request *pipeline.Request) error {
-	return readJSON(line, true, func(r *jsonReader) error { return r.request(request) })
-}
-
 // requestFields finds a field of DecideRequest under either of its JSON names.
 var requestFields = sync.OnceValue(func() map[string]protoreflect.FieldDescriptor {
 	byName := map[string]protoreflect.FieldDescriptor{}
@@ -42,6 +35,7 @@ type jsonReader struct {
 	input    bytes.Buffer
 	data     []byte
 	recorded bool
+	record   *Record // nil unless the caller wants one
 }
 
 var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
@@ -90,25 +84,17 @@ func (r *jsonReader) each(open jsontext.Kind, expected string, item func() error
 	return err
 }
 
-func (r *jsonReader) name() (string, error) {
-	token, err := r.decoder.ReadToken()
-	if err != nil {
-		return "", err
-	}
-	return token.String(), nil
-}
-
 var errBatchFull = errors.New("the batch is full")
 
 func (r *jsonReader) batch(batch *Batch) error {
 	seen := false
 	return r.each('{', "a JSON object", func() error {
-		name, err := r.name()
+		name, err := r.text()
 		if err != nil {
 			return err
 		}
-		if name != "requests" || seen {
-			return fmt.Errorf("unexpected field %q: a batch has one field, requests", pipeline.Clip(name))
+		if string(name) != "requests" || seen {
+			return fmt.Errorf("unexpected field %q: a batch has one field, requests", pipeline.Clip(string(name)))
 		}
 		if seen = true; r.decoder.PeekKind() == 'n' {
 			return r.decoder.SkipValue()
@@ -130,15 +116,20 @@ func (r *jsonReader) request(request *pipeline.Request) error {
 	var seen [fieldCostCents + 1]bool
 	var arguments, strayObject string
 	err := r.each('{', "a JSON object", func() error {
-		name, err := r.name()
+		name, err := r.text()
 		if err != nil {
 			return err
 		}
-		field, known := requestFields()[name]
+		if r.record != nil {
+			if known, err := r.recordField(name); known {
+				return err
+			}
+		}
+		field, known := requestFields()[string(name)]
 		if !known {
-			isObject, err := r.unknownField(name)
+			isObject, err := r.unknownField(string(name))
 			if isObject {
-				strayObject = name
+				strayObject = string(name)
 			}
 			return err
 		}
