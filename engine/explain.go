@@ -15,8 +15,9 @@ const (
 
 var outcomes = [...]string{isFalse: OutcomeNotMatched, isUndecidable: OutcomeUndecidable, isTrue: OutcomeMatched}
 
-// Step is one rule's part in a decision.
+// Step is the part that a rule, a budget or a sequence played in a decision.
 type Step struct {
+	Kind    string       `json:"kind"`
 	Rule    *Rule        `json:"rule"`
 	Outcome string       `json:"outcome"`
 	Detail  string       `json:"detail,omitempty"`
@@ -56,7 +57,7 @@ func (p *Policy) Explain(call Call) (Decision, []Step) {
 			steps[at] = r.explain(ev, call.Surface)
 			decided = steps[at].Outcome == OutcomeMatched
 		}
-		steps[at].Rule = &r.Rule
+		steps[at].Kind, steps[at].Rule = KindRule, &r.Rule
 	}
 	return decision, steps
 }

@@ -24,7 +24,7 @@ const MaxPolicyBytes = 32 << 20
 
 var policyShape = shape{
 	what:   "a policy",
-	fields: []string{"name", "default_verdict", "shadow_mode", "autonomy", "presets", "rules", "tests", "$schema"},
+	fields: []string{"name", "default_verdict", "shadow_mode", "autonomy", "presets", "rules", "budgets", "sequences", "tests", "$schema"},
 }
 
 // loader compiles one policy, and gathers its problems on the way.
@@ -112,5 +112,6 @@ func (l *loader) policyFields(root *node, p *Policy) {
 	}
 	p.shadow = l.flag(root.field("shadow_mode"), `"shadow_mode"`)
 	p.rules = append(l.presetRules(root), l.rules(l.list(root.field("rules"), `"rules"`))...)
+	p.limits = l.limits(root, p.name)
 	p.tests = l.tests(l.list(root.field("tests"), `"tests"`))
 }

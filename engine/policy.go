@@ -12,6 +12,7 @@ type Policy struct {
 	finders        []*detect.Finder // of all sanitize rules
 	// unmatched is the decision when no rule matches.
 	unmatched Decision
+	limits    limits
 	tests     []Test
 	file      string // as it was named to Load
 }

@@ -36,6 +36,7 @@ func TestSchemaNamesWhatTheLoaderDoes(t *testing.T) {
 	for name, s := range map[string]shape{
 		"policy": policyShape, "rule": ruleShape, "args_match": argsMatchShape, "clause": clauseShape,
 		"test": testShape, "sanitize": sanitizeShape, "command_pattern": commandShape,
+		"budget": budgetShape, "sequence": sequenceShape, "step": stepShape,
 	} {
 		sameSet(t, name, slices.Collect(maps.Keys(all[name].Properties)), s.fields)
 		sameSet(t, name+" requires", all[name].Required, s.required)
@@ -47,6 +48,7 @@ func TestSchemaNamesWhatTheLoaderDoes(t *testing.T) {
 	}{
 		{all["verdict"], verdictNames}, {all["detector"], detectorNames}, {policy["default_verdict"], defaultVerdicts},
 		{policy["autonomy"], autonomyLevels}, {*policy["presets"].Items, presetNames}, {clause["op"], operatorNames},
+		{all["per"], perNames}, {all["limit_verdict"], limitVerdicts},
 		{clause["match"], matchNames}, {all["rule"].Properties["stage"], stageNames}, {all["test"].Properties["surface"], surfaceNames},
 	} {
 		sameSet(t, "choices", c.AnyOf[0].Enum, c.words)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
+	"time"
 
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
 )
@@ -12,7 +14,7 @@ import (
 var testShape = shape{
 	what: "a test",
 	fields: []string{
-		"name", "tool_name", "arguments", "arguments_json", "surface",
+		"name", "tool_name", "arguments", "arguments_json", "surface", "agent_id", "run_id", "cost_cents", "after", "approved",
 		"expect", "expect_rule", "expect_reason_code", "expect_arguments",
 	},
 	required: []string{"tool_name", "expect"},
@@ -25,6 +27,9 @@ type Test struct {
 	Name string
 	Line int
 	Call Call
+	// Origin has no key and no time. After is the time that passes before the call.
+	Origin Origin
+	After  time.Duration
 
 	Expect           Verdict
 	ExpectRule       string
@@ -78,6 +83,16 @@ func (l *loader) tests(nodes []*node) (tests []Test) {
 				l.fail(text.position, "invalid_value", `a test has both "arguments" and "arguments_json"`, "keep one")
 			}
 			t.Call.Arguments = text.text
+		}
+		t.Origin = Origin{
+			Agent: l.prose(n.field("agent_id"), `"agent_id"`), Run: l.prose(n.field("run_id"), `"run_id"`),
+			Approved: l.flag(n.field("approved"), `"approved"`),
+		}
+		if cost := n.field("cost_cents"); cost != nil {
+			t.Origin.CostCents = new(l.whole(cost, `"cost_cents"`, -math.MaxInt64, math.MaxInt64))
+		}
+		if after := n.field("after"); after != nil {
+			t.After = l.duration(after, `"after"`, 0)
 		}
 		tests = append(tests, t)
 	}

@@ -1,10 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"github.com/toolgate/toolgate/engine"
 )
 
 func testCommand() *cobra.Command {
@@ -37,9 +38,10 @@ func testCommand() *cobra.Command {
 // testReport is the outcome of one file's tests.
 type testReport struct {
 	checkReport
-	Passed   int           `json:"passed"`
-	Failed   int           `json:"failed"`
-	Failures []testFailure `json:"failures"`
+	Passed    int                `json:"passed"`
+	Failed    int                `json:"failed"`
+	Failures  []testFailure      `json:"failures"`
+	Unreached []engine.Unreached `json:"unreached"`
 }
 
 type testFailure struct {
@@ -49,16 +51,15 @@ type testFailure struct {
 }
 
 func runTests(file policyFile) testReport {
-	report := testReport{checkReport: file.report(), Failures: []testFailure{}}
+	report := testReport{checkReport: file.report(), Failures: []testFailure{}, Unreached: []engine.Unreached{}}
 	if file.err != nil {
 		return report
 	}
-	for _, test := range file.policy.Tests() {
-		if err := test.Check(file.policy.Decide(test.Call)); err != nil {
-			report.Failed++
-			report.Failures = append(report.Failures, testFailure{Name: cmp.Or(test.Name, test.Call.Tool), Line: test.Line, Message: err.Error()})
-		} else {
-			report.Passed++
+	outcome := file.policy.RunTests()
+	report.Passed, report.Failed, report.Unreached = outcome.Passed, outcome.Failed, append(report.Unreached, outcome.Unreached...)
+	for _, result := range outcome.Results {
+		if result.Err != nil {
+			report.Failures = append(report.Failures, testFailure{Name: result.Name, Line: result.Line, Message: result.Err.Error()})
 		}
 	}
 	return report
@@ -67,6 +68,11 @@ func runTests(file policyFile) testReport {
 func (r testReport) print(out io.Writer) {
 	for _, failure := range r.Failures {
 		printLine(out, "%s:%d: FAIL %s: %s", r.File, failure.Line, failure.Name, failure.Message)
+	}
+	for _, part := range r.Unreached {
+		if r.Passed+r.Failed > 0 {
+			printLine(out, "%s:%d: note: no test reaches %s %q", r.File, part.Line, part.Kind, part.Label)
+		}
 	}
 	switch {
 	case !r.Valid:
