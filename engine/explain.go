@@ -17,7 +17,8 @@ var outcomes = [...]string{isFalse: OutcomeNotMatched, isUndecidable: OutcomeUnd
 
 // Step is the part that a rule, a budget or a sequence played in a decision.
 type Step struct {
-	Kind    string       `json:"kind"`
+	// Kind is KindBudget or KindSequence, and empty for a rule.
+	Kind    string       `json:"kind,omitempty"`
 	Rule    *Rule        `json:"rule"`
 	Outcome string       `json:"outcome"`
 	Detail  string       `json:"detail,omitempty"`
@@ -57,7 +58,7 @@ func (p *Policy) Explain(call Call) (Decision, []Step) {
 			steps[at] = r.explain(ev, call.Surface)
 			decided = steps[at].Outcome == OutcomeMatched
 		}
-		steps[at].Kind, steps[at].Rule = KindRule, &r.Rule
+		steps[at].Rule = &r.Rule
 	}
 	return decision, steps
 }
