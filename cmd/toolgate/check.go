@@ -12,25 +12,36 @@ import (
 )
 
 func checkCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, strict bool
 	cmd := &cobra.Command{
 		Use:   "check FILE|FOLDER...",
 		Short: "Report the errors and likely mistakes in policies",
 		Args:  needPolicies,
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			out := cmd.OutOrStdout()
 			files, status := loadFiles(paths)
-			if !asJSON {
-				printChecks(cmd.OutOrStdout(), files)
-				return status.orNil()
+			for _, file := range files {
+				if !asJSON {
+					file.printErrors(out)
+				}
 			}
 			for _, file := range files {
-				if err := printJSON(cmd.OutOrStdout(), file.report()); err != nil {
-					return err
+				report := file.report()
+				if strict && len(report.Findings) > 0 {
+					status = max(status, exitRefused)
+				}
+				if asJSON {
+					if err := printJSON(out, report); err != nil {
+						return err
+					}
+				} else if file.err == nil {
+					file.printFindings(out, report.Findings, strict)
 				}
 			}
 			return status.orNil()
 		},
 	}
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit with status 1 if there are findings")
 	addJSONFlag(cmd, &asJSON)
 	return cmd
 }
@@ -89,20 +100,34 @@ func (f policyFile) printErrors(out io.Writer) {
 	}
 }
 
-func printChecks(out io.Writer, files []policyFile) {
-	for _, file := range files {
-		file.printErrors(out)
-	}
-	for _, file := range files {
-		if file.err != nil {
-			continue
+func (f policyFile) printFindings(out io.Writer, findings []findingReport, strict bool) {
+	for _, finding := range findings {
+		printLine(out, "%s:%d:%d: warning: %s [%s]", f.path, finding.Line, finding.Column, finding.Message, finding.Code)
+		if finding.Call != nil {
+			printLine(out, "  try: %s", finding.Call.Command)
+			printLine(out, "  got: %s", f.outcome(finding.Call))
 		}
-		for _, finding := range file.policy.Findings() {
-			finding.Message = "warning: " + finding.Message
-			printLine(out, "%s", finding)
-		}
-		printLine(out, "%s: ok: policy %s, %s", file.path, file.policy.Name(), count(len(file.policy.Rules()), "rule"))
+		printLine(out, "  fix: %s", finding.Fix)
 	}
+	state, note := "ok", ""
+	if len(findings) > 0 {
+		note = ", with warnings"
+		if strict {
+			state = "failed"
+		}
+	}
+	printLine(out, "%s: %s: policy %s, %s%s", f.path, state, f.policy.Name(), count(len(f.policy.Rules()), "rule"), note)
+}
+
+func (f policyFile) outcome(d *callReport) string {
+	text := d.Verdict.String() + ", by default"
+	if d.RuleLabel != "" {
+		text = fmt.Sprintf("%s, by %.80q", d.Verdict, d.RuleLabel)
+	}
+	if f.policy.ShadowMode() && !d.Verdict.Passes() {
+		text += ", once shadow mode is off"
+	}
+	return text
 }
 
 // checkReport is what --json says of a file.
@@ -113,7 +138,7 @@ type checkReport struct {
 	Version  string          `json:"version,omitempty"`
 	Rules    int             `json:"rules"`
 	Errors   []problemReport `json:"errors"`
-	Findings []problemReport `json:"findings"`
+	Findings []findingReport `json:"findings"`
 }
 
 type problemReport struct {
@@ -124,25 +149,45 @@ type problemReport struct {
 	Fix     string `json:"fix,omitempty"`
 }
 
+type findingReport struct {
+	problemReport
+	Call *callReport `json:"call,omitempty"`
+}
+
+// callReport is a finding's call, as a line of `decide --calls` has it, with its decision.
+type callReport struct {
+	ToolName      string         `json:"tool_name"`
+	ArgumentsJSON string         `json:"arguments_json,omitempty"`
+	Surface       string         `json:"surface"`
+	Verdict       engine.Verdict `json:"verdict"`
+	ReasonCode    string         `json:"reason_code"`
+	RuleLabel     string         `json:"rule_label,omitempty"`
+	Command       string         `json:"command"`
+}
+
 func (f policyFile) report() checkReport {
-	report := checkReport{File: f.path, Valid: f.err == nil, Errors: []problemReport{}, Findings: []problemReport{}}
+	var findings []engine.Finding
+	report := checkReport{File: f.path, Valid: f.err == nil, Errors: []problemReport{}, Findings: []findingReport{}}
 	if problems, ok := errors.AsType[engine.Problems](f.err); ok {
-		report.Errors = reportProblems(problems)
+		for _, problem := range problems {
+			report.Errors = append(report.Errors, reportProblem(problem))
+		}
 	} else if f.err != nil {
 		report.Errors = []problemReport{{Message: f.err.Error()}}
 	} else {
 		report.Policy, report.Version, report.Rules = f.policy.Name(), f.policy.Version(), len(f.policy.Rules())
-		for _, finding := range f.policy.Findings() {
-			report.Findings = append(report.Findings, reportProblems([]engine.Problem{finding.Problem})...)
+		findings = f.policy.Findings()
+	}
+	for _, finding := range findings {
+		one := findingReport{problemReport: reportProblem(finding.Problem)}
+		if call, d := finding.Call, finding.Decision; call.Tool != "" {
+			one.Call = &callReport{call.Tool, call.Arguments, call.Surface.String(), d.Verdict, d.ReasonCode, d.RuleLabel(), decideLine(f.path, call)}
 		}
+		report.Findings = append(report.Findings, one)
 	}
 	return report
 }
 
-func reportProblems(problems []engine.Problem) []problemReport {
-	reports := make([]problemReport, len(problems))
-	for i, p := range problems {
-		reports[i] = problemReport{Line: p.Line, Column: p.Column, Code: p.Code, Message: p.Message, Fix: p.Fix}
-	}
-	return reports
+func reportProblem(p engine.Problem) problemReport {
+	return problemReport{Line: p.Line, Column: p.Column, Code: p.Code, Message: p.Message, Fix: p.Fix}
 }

@@ -15,6 +15,7 @@ tests:
   - {tool_name: crm.get_contact, arguments: {id: 7}, expect: allow}
   - {name: the same tool as an MCP client spells it, tool_name: mcp__crm__get_contact, expect: allow}
   - {tool_name: crm.search, arguments: {q: acme, limit: 50}, expect: allow}
+  - {name: with no limit the CRM sends its usual first page, tool_name: crm.search, arguments: {q: acme}, expect: allow}
   - {tool_name: crm.search, arguments: {q: "", limit: 100000}, expect: deny, expect_rule: no bulk reads}
   - {tool_name: crm.delete_contact, arguments: {id: 7}, expect: deny, expect_reason_code: default_verdict}
   - {name: other tools are hidden from the model, tool_name: shell.exec, surface: inbound, expect: deny}
