@@ -6,6 +6,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/toolgate/toolgate/audit"
 	"github.com/toolgate/toolgate/store"
 )
 
@@ -15,6 +16,8 @@ type Resolution struct {
 	Approve  bool   // or else reject
 	Reviewer string // up to 256 bytes
 	Comment  string // up to MaxComment bytes
+	// KeyID is the reviewer's key, if they used one.
+	KeyID string
 
 	// MessageID and SignedAt are set for a resolution that came in a signed
 	// message, which anyone who saw it could send again.
@@ -45,7 +48,7 @@ func (s *Service) Resolve(ctx context.Context, r Resolution) (approval Approval,
 			return nil, fmt.Errorf("%w, and is now %s", ErrContradiction, h.State)
 		}
 		return h, nil
-	})
+	}, r.audit)
 	if err != nil {
 		return Approval{}, false, err
 	}
@@ -62,6 +65,18 @@ func (r *Resolution) validate() error {
 		return fmt.Errorf("%w: the reviewer and the comment must be UTF-8", ErrInvalid)
 	}
 	return nil
+}
+
+// audit leaves the comment out, as it may quote an argument.
+func (r *Resolution) audit(tx *store.Tx, resolved *hold) {
+	entry := audit.Entry{
+		Time: resolved.ResolvedAt, Action: audit.ApprovalReject, Subject: resolved.ID,
+		Actor: audit.Actor{KeyID: r.KeyID, Name: r.Reviewer}, Detail: resolved.Tool + ", held by the policy " + resolved.Policy,
+	}
+	if r.Approve {
+		entry.Action = audit.ApprovalApprove
+	}
+	entry.AddTo(tx)
 }
 
 func (h *hold) resolve(r *Resolution, now store.Stamp) *hold {

@@ -13,7 +13,8 @@ type decision func(*hold, store.Stamp) (*hold, error)
 //
 // It starts from a guess, which is cheaper than a read. A commit proves the
 // guess right; every other answer rests on what the store has really said.
-func (s *Service) update(ctx context.Context, id string, decide decision) (*hold, error) {
+// Additions get the next step, and add to the transaction that stores it.
+func (s *Service) update(ctx context.Context, id string, decide decision, additions ...func(*store.Tx, *hold)) (*hold, error) {
 	stored, err := s.guess(ctx, id)
 	if err != nil {
 		return nil, err
@@ -36,7 +37,11 @@ func (s *Service) update(ctx context.Context, id string, decide decision) (*hold
 		} else if unchanged {
 			return next, err
 		}
-		err = s.commitHold(ctx, s.stepTx(stored, current, next, now), next)
+		tx := s.stepTx(stored, current, next, now)
+		for _, addTo := range additions {
+			addTo(tx, next)
+		}
+		err = s.commitHold(ctx, tx, next)
 		conflict := store.AsConflict(err)
 		if conflict == nil {
 			return next, err

@@ -42,10 +42,15 @@ type loader struct {
 // messages, and names a policy that does not name itself. An error is of type
 // Problems, and lists every mistake.
 func Load(file string, text []byte) (*Policy, error) {
+	base := filepath.Base(file)
+	return load(file, strings.TrimSuffix(base, filepath.Ext(base)), text)
+}
+
+func load(file, name string, text []byte) (*Policy, error) {
 	l := loader{file: file, version: sha256.New(), paths: map[string]*selector.Path{}, patterns: map[string]*dfa.Matcher{}}
 	var p *Policy
 	if root := l.read(text); root != nil {
-		p = l.policy(root)
+		p = l.policy(root, name)
 	}
 	if len(l.problems) > 0 {
 		return nil, l.problems.inOrder()
@@ -72,21 +77,24 @@ func (l *loader) read(text []byte) *node {
 	return l.parse(text)
 }
 
-func (l *loader) policy(root *node) *Policy {
-	base := filepath.Base(l.file)
-	p := &Policy{name: strings.TrimSuffix(base, filepath.Ext(base)), defaultVerdict: Audit}
+func (l *loader) policy(root *node, name string) *Policy {
+	p := &Policy{name: name, defaultVerdict: Audit}
 	switch {
 	case root.kind == jsondoc.Null || (root.kind >= jsondoc.Array && len(root.items) == 0):
 		l.fail(root.position, "empty", "the policy is empty", `add rules, or at least a "default_verdict"`)
 	case root.kind == jsondoc.Array:
 		p.rules = l.rules(root.items)
-	case fieldsKnown(root, &ruleShape) > fieldsKnown(root, &policyShape) && root.field("rules") == nil:
+	case isBareRule(root):
 		p.rules = l.rules([]*node{root})
 	case l.object(root, &policyShape):
 		l.policyFields(root, p)
 	}
 	slices.SortStableFunc(p.rules, func(a, b *rule) int { return cmp.Compare(a.Priority, b.Priority) })
 	return p
+}
+
+func isBareRule(root *node) bool {
+	return fieldsKnown(root, &ruleShape) > fieldsKnown(root, &policyShape) && root.field("rules") == nil
 }
 
 func fieldsKnown(n *node, s *shape) (count int) {
@@ -111,7 +119,7 @@ func (l *loader) policyFields(root *node, p *Policy) {
 		p.defaultVerdict = Verdict(slices.Index(verdictNames, defaultVerdicts[i]))
 	}
 	p.shadow = l.flag(root.field("shadow_mode"), `"shadow_mode"`)
-	p.rules = append(l.presetRules(root), l.rules(l.list(root.field("rules"), `"rules"`))...)
+	p.rules = append(l.presetRules(root, p), l.rules(l.list(root.field("rules"), `"rules"`))...)
 	p.limits = l.limits(root, p.name)
 	p.tests = l.tests(l.list(root.field("tests"), `"tests"`))
 }

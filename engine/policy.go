@@ -6,6 +6,7 @@ import "github.com/toolgate/toolgate/engine/internal/detect"
 type Policy struct {
 	name, version  string
 	defaultVerdict Verdict
+	autonomy       string
 	shadow         bool
 	rules          []*rule // in the order of evaluation
 	index          index

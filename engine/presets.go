@@ -26,11 +26,11 @@ func Preset(name string) (text []byte, ok bool) {
 	return text, err == nil
 }
 
-// presetRules compiles the presets that a policy's autonomy and presets ask for.
-func (l *loader) presetRules(root *node) (rules []*rule) {
+// presetRules compiles the presets that a policy's autonomy and presets ask for, and notes its autonomy.
+func (l *loader) presetRules(root *node, p *Policy) (rules []*rule) {
 	var wanted []string
 	if i := l.choice(root.field("autonomy"), `"autonomy"`, autonomyLevels); i >= 0 {
-		wanted = append(wanted, autonomyPresets[i]...)
+		p.autonomy, wanted = autonomyLevels[i], append(wanted, autonomyPresets[i]...)
 	}
 	for _, n := range l.list(root.field("presets"), `"presets"`) {
 		if i := l.choice(n, "a preset", presetNames); i >= 0 {

@@ -57,6 +57,19 @@ var access = map[string]audience{
 	// A callback's signature stands in for a key.
 	"POST " + webhook.CallbackPath: public,
 
+	toolgatev1.PolicyService_GetPolicy_FullMethodName:          reviewers,
+	toolgatev1.PolicyService_ListPolicies_FullMethodName:       reviewers,
+	toolgatev1.PolicyService_ListPolicyVersions_FullMethodName: reviewers,
+	toolgatev1.PolicyService_DiffPolicy_FullMethodName:         reviewers,
+	toolgatev1.PolicyService_CheckPolicy_FullMethodName:        reviewers,
+	toolgatev1.PolicyService_DryRun_FullMethodName:             reviewers,
+	toolgatev1.PolicyService_PutPolicy_FullMethodName:          admins,
+	toolgatev1.PolicyService_DeletePolicy_FullMethodName:       admins,
+	toolgatev1.PolicyService_RollbackPolicy_FullMethodName:     admins,
+	toolgatev1.PolicyService_ConfigurePolicy_FullMethodName:    admins,
+
+	toolgatev1.AuditService_ListAuditEntries_FullMethodName: reviewers,
+
 	toolgatev1.KeyService_CreateKey_FullMethodName: admins,
 	toolgatev1.KeyService_ListKeys_FullMethodName:  admins,
 	toolgatev1.KeyService_RevokeKey_FullMethodName: admins,

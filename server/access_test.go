@@ -36,6 +36,19 @@ var admitted = map[string]string{
 	"/toolgate.v1.ApprovalService/ResolveApproval": "reviewer admin",
 	"POST /v1/approvals/callback":                  "public",
 
+	"/toolgate.v1.PolicyService/GetPolicy":          "reviewer admin",
+	"/toolgate.v1.PolicyService/ListPolicies":       "reviewer admin",
+	"/toolgate.v1.PolicyService/ListPolicyVersions": "reviewer admin",
+	"/toolgate.v1.PolicyService/DiffPolicy":         "reviewer admin",
+	"/toolgate.v1.PolicyService/CheckPolicy":        "reviewer admin",
+	"/toolgate.v1.PolicyService/DryRun":             "reviewer admin",
+	"/toolgate.v1.PolicyService/PutPolicy":          "admin",
+	"/toolgate.v1.PolicyService/DeletePolicy":       "admin",
+	"/toolgate.v1.PolicyService/RollbackPolicy":     "admin",
+	"/toolgate.v1.PolicyService/ConfigurePolicy":    "admin",
+
+	"/toolgate.v1.AuditService/ListAuditEntries": "reviewer admin",
+
 	"/toolgate.v1.KeyService/CreateKey": "admin",
 	"/toolgate.v1.KeyService/ListKeys":  "admin",
 	"/toolgate.v1.KeyService/RevokeKey": "admin",

@@ -86,7 +86,7 @@ func (a approvalService) resolve(ctx context.Context, caller *keys.Caller, reque
 		return nil, status.Error(codes.InvalidArgument, "resolution must be RESOLUTION_APPROVE or RESOLUTION_REJECT")
 	}
 	approval, _, err := a.holds.Resolve(ctx, approvals.Resolution{
-		ID: request.GetApprovalId(), Approve: approve, Reviewer: caller.Name, Comment: request.GetComment(),
+		ID: request.GetApprovalId(), Approve: approve, Reviewer: caller.Name, KeyID: caller.ID, Comment: request.GetComment(),
 	})
 	if err != nil {
 		return nil, a.failure(ctx, err)

@@ -20,6 +20,8 @@ func (s *Server) services() []service {
 		s.decisionService(),
 		s.approvalService(),
 		s.keyService(),
+		s.policyService(),
+		s.auditService(),
 	}
 }
 

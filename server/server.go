@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
+	"github.com/toolgate/toolgate/audit"
 	"github.com/toolgate/toolgate/server/console"
 	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
@@ -96,7 +97,7 @@ func listenWith(config Config, listen listenFunc) (*Server, error) {
 		return nil, err
 	}
 	s.policies, err = policies.Load(policies.Config{
-		Paths: config.Policies, Default: config.DefaultPolicy, Logger: config.Logger, Metrics: s.metrics,
+		Paths: config.Policies, Default: config.DefaultPolicy, Store: config.Store, Logger: config.Logger, Metrics: s.metrics,
 	})
 	if err != nil {
 		return nil, err
@@ -156,6 +157,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	running.Go(func() { _ = web.Serve(s.mux.HTTP()) })
 	running.Go(func() { s.policies.Watch(s.stopping) })
 	running.Go(func() { s.keys.Run(s.stopping) })
+	running.Go(func() { audit.KeepBounded(s.stopping, s.config.Store, s.config.Logger) })
 	s.config.Logger.Info("listening", "address", s.Addr().String(), "tls", s.config.TLS.Cert != "", "console", s.console)
 	s.mux.Run(ctx)
 

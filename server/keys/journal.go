@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/toolgate/toolgate/audit"
 	"github.com/toolgate/toolgate/store"
 )
 
@@ -66,7 +67,7 @@ func (j *journal) read(ctx context.Context, learn func([]record), lost func()) e
 }
 
 // append writes the next page. It returns a *store.Conflict if there is something to read first.
-func (j *journal) append(ctx context.Context, records []record) error {
+func (j *journal) append(ctx context.Context, records []record, trail []audit.Entry) error {
 	page, err := json.Marshal(records)
 	if err != nil {
 		return err
@@ -75,6 +76,9 @@ func (j *journal) append(ctx context.Context, records []record) error {
 	tx.Check(pageName(j.last), j.version)
 	tx.Check(pageName(j.last+1), store.Absent)
 	tx.Put(pageName(j.last+1), page, 0)
+	for _, entry := range trail {
+		entry.AddTo(&tx)
+	}
 	version, err := j.store.Commit(ctx, &tx)
 	if err == nil {
 		j.last, j.version = j.last+1, version

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/toolgate/toolgate/audit"
 )
 
 const (
@@ -42,12 +45,27 @@ func (r *Ring) Create(ctx context.Context, key Key) (_ Key, secret string, err e
 			return Key{}, "", ErrTooMany
 		}
 		key.CreatedAt = r.journal.store.Now().Time.UTC()
-		if written, err = r.write(ctx, []record{{key, digestOf(secret)}}); err != nil {
+		r.mu.RLock()
+		creation := r.auditEntry(audit.KeyCreate, key, key.CreatedAt, key.CreatedBy)
+		r.mu.RUnlock()
+		if written, err = r.write(ctx, []record{{key, digestOf(secret)}}, creation); err != nil {
 			return Key{}, "", err
 		}
 	}
 	r.logger.Info("key created", "key_id", key.ID, "name", key.Name, "role", key.Role, "policy", key.Policy, "by", key.CreatedBy)
 	return key, secret, nil
+}
+
+// auditEntry describes a change to a key, made by the key with the ID by. r.mu must be held.
+func (r *Ring) auditEntry(action audit.Action, key Key, at time.Time, by string) audit.Entry {
+	entry := audit.Entry{Time: at, Action: action, Subject: key.ID, Actor: audit.Actor{KeyID: by}}
+	if actor := r.byID[by]; actor != nil {
+		entry.Actor.Name = actor.Name
+	}
+	if entry.Detail = "the " + string(key.Role) + " key " + key.Name; key.Policy != "" {
+		entry.Detail += ", bound to the policy " + key.Policy
+	}
+	return entry
 }
 
 func validate(key Key) error {
@@ -120,6 +138,7 @@ func (r *Ring) revokeHere(id, by string) (_ Key, found bool) {
 	news := !known.Revoked()
 	if news {
 		known.RevokedAt, known.RevokedBy = r.journal.store.Now().Time.UTC(), by
+		known.revocation = new(r.auditEntry(audit.KeyRevoke, known.Key, known.RevokedAt, by))
 		known.revoke()
 		r.unsaved[known] = struct{}{}
 	}

@@ -8,10 +8,11 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/toolgate/toolgate/audit"
 	"github.com/toolgate/toolgate/store"
+	"github.com/toolgate/toolgate/store/follow"
 )
 
 const (
@@ -54,6 +55,8 @@ type entry struct {
 	record
 	caller Caller
 	revoke context.CancelFunc
+	// revocation is set from when the key is revoked here until the store has it revoked.
+	revocation *audit.Entry
 }
 
 // Config is what a Ring stands on.
@@ -81,11 +84,7 @@ type Ring struct {
 	// unsaved has the keys of which memory knows more than the store.
 	unsaved map[*entry]struct{}
 
-	// next is the read of the store that has not yet begun, and wake hastens it.
-	next    atomic.Pointer[round]
-	wake    chan struct{}
-	stopped chan struct{}
-	failing atomic.Bool
+	follower *follow.Follower
 }
 
 // Open reads all keys from the store. It fails if it cannot, since it could not
@@ -94,10 +93,9 @@ func Open(ctx context.Context, config Config) (*Ring, error) {
 	r := &Ring{
 		logger: config.Logger, journal: journal{store: config.Store}, firstComer: *Anonymous(),
 		byHash: map[digest]*entry{}, byID: map[string]*entry{}, unsaved: map[*entry]struct{}{},
-		wake: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	r.firstComer.valid, r.revokeFirstComer = context.WithCancel(context.Background())
-	r.next.Store(newRound())
+	r.follower = follow.New(follow.Config{What: "keys", Logger: config.Logger, Read: r.refresh, Save: r.save})
 	if err := r.refresh(ctx); err != nil {
 		return nil, fmt.Errorf("cannot read the keys: %w", err)
 	}
@@ -138,7 +136,7 @@ func (r *Ring) Authenticate(ctx context.Context, secret string) (*Caller, error)
 	hash := digestOf(secret)
 	found := r.find(hash)
 	if found == nil && looksMade(secret) {
-		err := r.awaitRead(ctx)
+		err := r.follower.AwaitRead(ctx)
 		if found = r.find(hash); found == nil && err != nil {
 			return nil, err
 		}
@@ -168,7 +166,7 @@ func (r *Ring) learn(records []record) {
 			known = r.add(stored)
 		}
 		if stored.Revoked() {
-			known.record = stored
+			known.record, known.revocation = stored, nil
 			known.revoke()
 		}
 		if stored.Revoked() == known.Revoked() {

@@ -12,7 +12,7 @@ import (
 func (r *Ring) Seal(ctx context.Context, id, token string) (seal []byte, holder *Caller, err error) {
 	found, hash := r.findID(id)
 	if found == nil { // Another replica may just have made it.
-		if err := r.awaitRead(ctx); err != nil {
+		if err := r.follower.AwaitRead(ctx); err != nil {
 			return nil, nil, err
 		}
 		found, hash = r.findID(id)

@@ -39,7 +39,7 @@ func List(path string) (files []string, isFolder bool, err error) {
 
 // LoadFile compiles one policy file. If the policy is invalid, the error is an engine.Problems.
 func LoadFile(path string) (*engine.Policy, error) {
-	text, err := read(path)
+	text, err := ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -51,8 +51,8 @@ func compile(path string, text []byte) (*engine.Policy, error) {
 	return engine.Load(strings.ToValidUTF8(path, "\uFFFD"), text)
 }
 
-// read stops one byte past the engine's limit, which is enough for it to refuse the file.
-func read(path string) ([]byte, error) {
+// ReadFile returns the text of a policy file. It stops one byte past the engine's limit, which is enough for it to refuse the file.
+func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fileError(path, err)

@@ -6,9 +6,9 @@ import (
 )
 
 type metrics struct {
-	reloaded, refused prometheus.Counter
-	failing           prometheus.Gauge
-	info              *prometheus.GaugeVec
+	reloaded, refused       prometheus.Counter
+	failing, storedFailing  prometheus.Gauge
+	info, shadowed, passing *prometheus.GaugeVec
 }
 
 func newMetrics(registry prometheus.Registerer) *metrics {
@@ -28,22 +28,59 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 			Name: "toolgate_policy_info",
 			Help: "1 for each policy in force.",
 		}, []string{"policy", "version"}),
+		shadowed: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "toolgate_policy_shadow_mode",
+			Help: "1 for a policy in shadow mode, which blocks nothing.",
+		}, []string{"policy"}),
+		passing: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "toolgate_policy_passes_unmatched",
+			Help: "1 for a policy that lets through calls that match no rule.",
+		}, []string{"policy"}),
+		storedFailing: factory.NewGauge(prometheus.GaugeOpts{
+			Name: "toolgate_stored_policies_failing",
+			Help: "Stored policies that this replica cannot load, and whose calls it denies.",
+		}),
 	}
 }
 
-// show moves toolgate_policy_info from one snapshot, which may be nil, to the next.
+// show moves the gauges from one snapshot to the next.
 func (m *metrics) show(previous, next *snapshot) {
-	for name, policy := range next.byName {
-		m.info.WithLabelValues(name, policy.Version()).Set(1)
-	}
-	if previous == nil {
-		return
-	}
-	for name, old := range previous.byName {
-		if policy := next.byName[name]; policy == nil || policy.Version() != old.Version() {
-			m.info.DeleteLabelValues(name, old.Version())
+	failing := 0
+	for name, entry := range next.byName {
+		if entry.Broken != nil {
+			failing++
+		}
+		if entry != previous.byName[name] {
+			m.info.WithLabelValues(name, entry.Policy.Version()).Set(1)
+			m.shadowed.WithLabelValues(name).Set(oneIf(entry.Policy.ShadowMode()))
+			m.passing.WithLabelValues(name).Set(oneIf(entry.Policy.PassesUnmatched()))
 		}
 	}
+	m.storedFailing.Set(float64(failing))
+	for name, old := range previous.byName {
+		entry := next.byName[name]
+		if entry == nil || entry.Policy.Version() != old.Policy.Version() {
+			m.info.DeleteLabelValues(name, old.Policy.Version())
+		}
+		if entry == nil {
+			m.shadowed.DeleteLabelValues(name)
+			m.passing.DeleteLabelValues(name)
+		}
+	}
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func showOutOfStep(registry prometheus.Registerer, failing func() bool) {
+	promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "toolgate_policies_out_of_step",
+		Help: "1 while this replica cannot read or write the policies in the store.",
+	}, func() float64 { return oneIf(failing()) })
 }
 
 func (m *metrics) showFailures(roots []*root, files []*file) {

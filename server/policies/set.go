@@ -1,18 +1,21 @@
-// Package policies keeps the policies of files and folders in force, and
-// reloads them as they change.
+// Package policies keeps the policies of files, folders and the store in force,
+// follows their changes, and edits the stored ones.
 package policies
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/toolgate/toolgate/engine"
+	"github.com/toolgate/toolgate/store"
 )
 
 // Config says where policies come from.
@@ -22,7 +25,9 @@ type Config struct {
 	// Default names the policy for calls that name none. If empty, that is the
 	// policy of the first path that is a file, else the policy named "default".
 	Default string
-	Logger  *slog.Logger
+	// Store has the stored policies. It may be nil.
+	Store  store.Store
+	Logger *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
 }
@@ -31,17 +36,16 @@ type Config struct {
 type Set struct {
 	current atomic.Pointer[snapshot]
 
-	// The rest belongs to Load, and then to Watch.
 	config  Config
 	metrics *metrics
-	roots   []*root
-	files   []*file
-}
+	library *Library // nil without a store
 
-// snapshot is immutable, so a call sees all of a reload or none of it.
-type snapshot struct {
-	byName      map[string]*engine.Policy
-	defaultName string
+	// publishing is held from reading current to replacing it.
+	publishing sync.Mutex
+
+	// The rest belongs to Load, and then to Watch.
+	roots []*root
+	files []*file
 }
 
 // root is one of Config.Paths.
@@ -79,20 +83,31 @@ func Load(config Config) (*Set, error) {
 		return nil, err
 	}
 	for _, f := range s.files {
-		s.announce("policy loaded", f)
+		s.announce("policy loaded", f.active)
 	}
-	s.publish()
+	var stored map[string]*Entry
+	if config.Store != nil {
+		var err error
+		if s.library, stored, err = openLibrary(context.Background(), s); err != nil {
+			return nil, err
+		}
+	}
+	s.publish(func(next *snapshot) {
+		next.files, next.stored, next.defaultName = s.fileEntries(), stored, s.defaultName()
+	})
 	return s, nil
 }
 
 // Find returns the policy of that name, or nil. The empty name finds the default policy.
 func (s *Set) Find(name string) *engine.Policy {
-	current := s.current.Load()
-	if name == "" {
-		name = current.defaultName
+	if entry := s.current.Load().find(name); entry != nil {
+		return entry.Policy
 	}
-	return current.byName[name]
+	return nil
 }
+
+// Library returns the way to read and change stored policies, or nil without a store.
+func (s *Set) Library() *Library { return s.library }
 
 func (s *Set) fileAt(path string) *file {
 	if i := slices.IndexFunc(s.files, func(f *file) bool { return f.path == path }); i >= 0 {
@@ -111,15 +126,15 @@ func (s *Set) assignNames() {
 		settled = true
 		clear(holders)
 		for _, f := range s.files {
-			if f.active != nil && (clashing[f] || f.latest.Name() == f.active.Name()) {
-				holders[f.active.Name()] = f
+			if f.active != nil && (clashing[f] || f.latest.Name == f.active.Name) {
+				holders[f.active.Name] = f
 			}
 		}
 		for _, f := range s.files {
 			if f.latest == nil || clashing[f] {
 				continue
 			}
-			name := f.latest.Name()
+			name := f.latest.Name
 			if holder := holders[name]; holder != nil && holder != f {
 				clashing[f], settled = true, false
 				f.failure = cmp.Or(f.broken, error(&NameClashError{Name: name, First: holder.path, Second: f.path}))
@@ -135,47 +150,16 @@ func (s *Set) assignNames() {
 	}
 }
 
-func (s *Set) publish() {
-	next := &snapshot{byName: map[string]*engine.Policy{}, defaultName: s.defaultName()}
-	for _, f := range s.files {
-		if f.active != nil {
-			next.byName[f.active.Name()] = f.active
-		}
-	}
-	s.metrics.show(s.current.Swap(next), next)
-	switch {
-	case len(next.byName) == 0:
-		s.config.Logger.Warn("no policy is loaded, so every call is denied as unknown_policy; --policy names a file or folder")
-	case next.byName[next.defaultName] == nil:
-		s.config.Logger.Warn("the default policy is not loaded, so a call that names no policy is denied as unknown_policy; --default-policy names another",
-			"default_policy", next.defaultName)
-	}
-}
-
 func (s *Set) defaultName() string {
 	if s.config.Default != "" {
 		return s.config.Default
 	}
 	for _, root := range s.roots {
 		if !root.isFolder {
-			return s.fileAt(root.files[0]).active.Name()
+			return s.fileAt(root.files[0]).active.Name
 		}
 	}
 	return "default"
-}
-
-// announce logs a policy that has come into force, and whatever in it lets calls through unchecked.
-func (s *Set) announce(message string, f *file) {
-	policy := f.active
-	logger := s.config.Logger.With("policy", policy.Name())
-	logger.Info(message, "file", f.path, "version", policy.Version(), "rules", len(policy.Rules()))
-	if policy.ShadowMode() {
-		logger.Warn("this policy is in shadow mode: it blocks nothing, and only reports what it would have done")
-	}
-	if policy.PassesUnmatched() {
-		logger.Warn("this policy lets through calls that match no rule; default_verdict: deny would stop them",
-			"default_verdict", policy.DefaultVerdict().String())
-	}
 }
 
 // sameFile reports whether nothing that stat shows has changed.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/toolgate/toolgate/engine"
@@ -33,7 +34,7 @@ type file struct {
 	unreadable error
 
 	// latest is the last policy that compiled. It is active, unless another file has its name.
-	latest, active *engine.Policy
+	latest, active *Entry
 	// broken is why taken did not compile. failure is that, or a clash of names.
 	broken, failure error
 }
@@ -55,7 +56,7 @@ func (f *file) look(reread bool) {
 		return
 	}
 	f.info = info
-	text, err := read(f.path)
+	text, err := ReadFile(f.path)
 	now := content{sum: sha256.Sum256(text)}
 	if err != nil {
 		now.failure = err.Error()
@@ -76,14 +77,19 @@ func (f *file) compile() {
 	if f.broken == nil {
 		var policy *engine.Policy
 		if policy, f.broken = compile(f.path, f.text); f.broken == nil {
-			f.latest = policy
+			f.latest = fileEntry(f.path, f.text, policy)
 		}
 	}
 	f.text = nil
 }
 
-// Watch reloads files as they change, until ctx ends. Call it at most once.
+// Watch reloads files and stored policies as they change, until ctx ends. Call it at most once.
 func (s *Set) Watch(ctx context.Context) {
+	if s.library != nil {
+		var following sync.WaitGroup
+		defer following.Wait()
+		following.Go(func() { s.library.follower.Run(ctx) })
+	}
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for polls := 1; ; polls++ {
@@ -154,21 +160,21 @@ func (s *Set) reload(settled []*file) {
 		}
 		s.files = slices.DeleteFunc(s.files, func(other *file) bool { return other == f })
 		if f.active != nil {
-			s.config.Logger.Warn("policy removed with its file", "policy", f.active.Name(), "file", f.path)
+			s.config.Logger.Warn("policy removed with its file", "policy", f.active.Name, "file", f.path)
 		}
 	}
-	before := make([]*engine.Policy, len(s.files))
+	before := make([]*Entry, len(s.files))
 	for i, f := range s.files {
 		before[i] = f.active
 	}
 	s.assignNames()
-	s.publish()
+	s.publishFiles()
 
 	for i, f := range s.files {
 		switch {
 		case f.active != before[i]:
 			s.metrics.reloaded.Inc()
-			s.announce("policy reloaded", f)
+			s.announce("policy reloaded", f.active)
 		case f.failure != nil && slices.Contains(settled, f):
 			s.metrics.refused.Inc()
 			for _, message := range Messages(f.failure) {
