@@ -35,8 +35,8 @@ type Charge struct {
 	doubt string
 	// steps has a bit for each step that the call matches or may match.
 	steps uint64
-	// shared is set if an earlier charge of the call has the same bucket.
-	shared bool
+	// Shared is set if an earlier charge of the call has the same bucket.
+	Shared bool
 }
 
 // Enforced is the verdict with shadow mode left aside.
@@ -74,7 +74,7 @@ func (p *Policy) Charges(call Call, origin *Origin) (charges []Charge) {
 		if len(charges) == 0 || charges[len(charges)-1].Limit != limit {
 			c := Charge{Limit: limit, Bucket: limit.bucket(origin)}
 			c.amount, c.doubt = limit.amount(ev, origin)
-			c.shared = slices.ContainsFunc(charges, func(earlier Charge) bool { return earlier.Limit.ID == limit.ID })
+			c.Shared = slices.ContainsFunc(charges, func(earlier Charge) bool { return earlier.Limit.ID == limit.ID })
 			charges = append(charges, c)
 		}
 		charges[len(charges)-1].steps |= 1 << i

@@ -43,7 +43,7 @@ func Settle(charges []Charge, tallies []*Tally, now time.Time, approved bool) *B
 	at := now.Add(time.Millisecond - 1).UnixMilli()
 	for i := range charges {
 		switch c := &charges[i]; {
-		case c.shared:
+		case c.Shared:
 		case c.Limit.Kind == KindBudget:
 			tallies[i].add(c, at)
 		default:
@@ -194,4 +194,9 @@ func ReadTally(l *Limit, stored []byte) (*Tally, error) {
 		return nil, errors.New("the stored tally of " + l.name() + " is damaged")
 	}
 	return t, nil
+}
+
+// Clone returns a copy that shares no memory.
+func (t *Tally) Clone() Tally {
+	return Tally{slices.Clone(t.times), slices.Clone(t.amounts), t.Changed}
 }
