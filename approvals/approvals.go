@@ -102,6 +102,10 @@ type Call struct {
 	Tool    string
 	// ArgumentsDigest is a collision-resistant hash of the arguments by value. It must be set.
 	ArgumentsDigest [32]byte
+
+	// Spend, if set, takes the store's place for the transaction that spends the call's approval,
+	// and may add to it. An error of its own leaves the approval unspent. It binds no token.
+	Spend Committer
 }
 
 // Details tell a reviewer why a call was held. This package only keeps them.

@@ -7,6 +7,9 @@ import (
 	"github.com/toolgate/toolgate/store"
 )
 
+// Committer is a store's Commit. In a conflict, the records of tx must come first.
+type Committer func(ctx context.Context, tx *store.Tx) (store.Version, error)
+
 // Redeem spends a token on the call for which it was given. Among all replicas,
 // exactly one Redeem or RedeemApproved of an approval succeeds. Its own errors
 // are ErrTokenInvalid, ErrTokenUsed and ErrExpired. After store.ErrUnavailable
@@ -17,7 +20,7 @@ func (s *Service) Redeem(ctx context.Context, token string, call Call) (Approval
 		return Approval{}, ErrTokenInvalid
 	}
 	digest := call.digest()
-	return s.spend(ctx, id, ErrTokenInvalid, func(h *hold) error {
+	return s.spend(ctx, id, call.Spend, ErrTokenInvalid, func(h *hold) error {
 		switch {
 		case !equalInConstantTime(secret+digest, h.secret+h.call):
 			return ErrTokenInvalid
@@ -38,12 +41,15 @@ func (s *Service) RedeemApproved(ctx context.Context, call Call) (Approval, erro
 	if err != nil {
 		return Approval{}, err
 	}
-	return s.spend(ctx, string(found.Records[0].Value), ErrNotApproved, func(*hold) error { return nil })
+	return s.spend(ctx, string(found.Records[0].Value), call.Spend, ErrNotApproved, func(*hold) error { return nil })
 }
 
 // spend uses up a hold that passes check. It returns refusal if the hold is missing or not approved.
-func (s *Service) spend(ctx context.Context, id string, refusal error, check func(*hold) error) (Approval, error) {
-	h, err := s.update(ctx, id, func(h *hold, now store.Stamp) (*hold, error) {
+func (s *Service) spend(ctx context.Context, id string, commit Committer, refusal error, check func(*hold) error) (Approval, error) {
+	if commit == nil {
+		commit = s.store.Commit
+	}
+	h, err := s.updateBy(ctx, commit, id, func(h *hold, now store.Stamp) (*hold, error) {
 		if err := check(h); err != nil {
 			return nil, err
 		}

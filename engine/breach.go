@@ -32,7 +32,8 @@ func (b *Breach) RetryAfter() time.Duration {
 	return time.Duration((b.wait+999)/1000) * time.Second
 }
 
-func (l *Limit) name() string { return l.Kind + " " + strconv.Quote(l.Label) }
+// Name is as in: budget "refunds per day".
+func (l *Limit) Name() string { return l.Kind + " " + strconv.Quote(l.Label) }
 
 // scope is as in "per agent in 24h".
 func (l *Limit) scope() string {
@@ -58,7 +59,7 @@ func (b *Breach) Reason() string {
 	l, what := b.Limit, ""
 	switch {
 	case b.doubt != "":
-		return l.name() + " cannot count this call, since " + l.Sum + " is undecidable: " + b.doubt
+		return l.Name() + " cannot count this call, since " + l.Sum + " is undecidable: " + b.doubt
 	case l.Kind == KindSequence:
 		what = " would be completed by this call (" + l.scope() + ")"
 	case l.Sum == "":
@@ -73,11 +74,11 @@ func (b *Breach) Reason() string {
 	switch {
 	case b.wait != never:
 		at := time.UnixMilli(b.now.UnixMilli() + b.wait + 999).UTC().Format(time.RFC3339)
-		return l.name() + what + "; the call may next " + can + " in " + spellDuration(b.RetryAfter()) + ", at " + at
+		return l.Name() + what + "; the call may next " + can + " in " + spellDuration(b.RetryAfter()) + ", at " + at
 	case len(l.pattern) == 1 || l.Kind == KindBudget && b.amount.Compare(l.Max) > 0:
-		return l.name() + what + "; the call alone does that, so it can never " + can
+		return l.Name() + what + "; the call alone does that, so it can never " + can
 	default:
-		return l.name() + what + "; the call can never " + can + " in this run"
+		return l.Name() + what + "; the call can never " + can + " in this run"
 	}
 }
 

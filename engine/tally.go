@@ -191,7 +191,7 @@ func ReadTally(l *Limit, stored []byte) (*Tally, error) {
 		}
 	}
 	if damaged {
-		return nil, errors.New("the stored tally of " + l.name() + " is damaged")
+		return nil, errors.New("the stored tally of " + l.Name() + " is damaged")
 	}
 	return t, nil
 }

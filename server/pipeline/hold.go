@@ -8,6 +8,7 @@ import (
 
 	"github.com/toolgate/toolgate/approvals"
 	"github.com/toolgate/toolgate/engine"
+	"github.com/toolgate/toolgate/server/budgets"
 	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/store"
 )
@@ -31,11 +32,13 @@ func Owner(caller *keys.Caller) string {
 	return caller.ID
 }
 
-// hold settles a pending_approval. It is the only step that uses the store.
-func (p *Pipeline) hold(ctx context.Context, policy *engine.Policy, caller *keys.Caller, request *Request, a *answer) {
-	approval, err := p.openOrRedeem(ctx, policy, caller, request, a)
+// hold settles a pending_approval. A call that has budgets or sequences counts as its approval is spent.
+func (p *Pipeline) hold(ctx context.Context, policy *engine.Policy, caller *keys.Caller, request *Request, counted *budgets.Call, a *answer) {
+	approval, err := p.openOrRedeem(ctx, policy, caller, request, counted, a)
 	a.approvalID = approval.ID
 	switch {
+	case counted != nil && p.stopByLimit(counted, a, err):
+		a.Message += " The call's approval is not spent."
 	case err != nil:
 		p.refuseHold(ctx, a, err)
 	case approval.State == approvals.Used:
@@ -45,14 +48,16 @@ func (p *Pipeline) hold(ctx context.Context, policy *engine.Policy, caller *keys
 	default:
 		a.keepWaiting(approval.State, request.RedeemApproved)
 	}
-	if err == nil && p.storeDown.CompareAndSwap(true, false) {
-		p.config.Logger.Info("the store answers again")
+	if err == nil {
+		p.storeAnswered()
 	}
 	p.metrics.countHeld(a)
 }
 
 // openOrRedeem returns a Used hold only if this very call has spent it.
-func (p *Pipeline) openOrRedeem(ctx context.Context, policy *engine.Policy, caller *keys.Caller, request *Request, a *answer) (approvals.Approval, error) {
+func (p *Pipeline) openOrRedeem(
+	ctx context.Context, policy *engine.Policy, caller *keys.Caller, request *Request, counted *budgets.Call, a *answer,
+) (approvals.Approval, error) {
 	if err := ctx.Err(); err != nil { // Spend nothing for a caller that has gone.
 		return approvals.Approval{}, store.Unavailable(err)
 	}
@@ -61,6 +66,11 @@ func (p *Pipeline) openOrRedeem(ctx context.Context, policy *engine.Policy, call
 	call := approvals.Call{
 		Owner: Owner(caller), AgentID: request.AgentID, RunID: request.RunID,
 		Policy: policy.Name(), Tool: request.Tool, ArgumentsDigest: digest,
+	}
+	if counted != nil {
+		call.Spend = func(ctx context.Context, tx *store.Tx) (store.Version, error) {
+			return p.config.Ledger.SettleApproved(ctx, counted, tx)
+		}
 	}
 	if request.ApprovalToken != "" {
 		return holds.Redeem(ctx, request.ApprovalToken, call)
@@ -128,21 +138,18 @@ func (p *Pipeline) refuseHold(ctx context.Context, a *answer, err error) {
 			return
 		}
 	}
-	// What the store says stays in the log, as it may name hosts.
 	if !errors.Is(err, store.ErrUnavailable) {
 		p.config.Logger.Error("holding a call failed", "decision_id", a.id, "error", err)
 		a.deny(CodeInternalError, "the firewall failed while holding this call", "Tell the user.")
 		return
 	}
-	if ctx.Err() == nil && p.storeDown.CompareAndSwap(false, true) {
-		p.config.Logger.Error("calls that need approval are denied until the store answers", "error", err)
-	}
+	p.storeFailed(ctx, err)
 	a.deny(CodeStoreUnavailable, "this call needs approval, and the store of approvals is unavailable", "Try the same call again in a moment.")
 }
 
 // deny keeps the rule that held the call, and its risk factors.
 func (a *answer) deny(code, reason, advice string) {
-	a.Verdict, a.ReasonCode, a.Reason = engine.Deny, code, reason
+	a.Verdict, a.ReasonCode, a.Reason, a.retryAfter = engine.Deny, code, reason, 0
 	a.RiskFactors = append(slices.Clip(a.RiskFactors), code)
 	a.Message = "Blocked: " + reason + ". The call was not run. " + advice
 }

@@ -16,6 +16,7 @@ type metrics struct {
 	decisions *prometheus.CounterVec
 	refusals  *prometheus.CounterVec
 	held      *prometheus.CounterVec
+	limited *prometheus.CounterVec
 	duration  prometheus.Histogram
 	// byPolicy maps a name to its *verdictCounters, which spares each call the hashing of labels.
 	byPolicy sync.Map
@@ -41,6 +42,10 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 			Name: "toolgate_held_calls_total",
 			Help: "Calls that needed approval, by outcome: pending_approval, or the reason code of another answer.",
 		}, []string{"outcome"}),
+		limited: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "toolgate_limited_calls_total",
+			Help: "Calls that a budget or a sequence stopped, or would have but for shadow mode, by reason code.",
+		}, []string{"reason_code"}),
 		duration: factory.NewHistogram(prometheus.HistogramOpts{
 			Name:    "toolgate_decision_duration_seconds",
 			Help:    "Time from a decoded request to its answer.",

@@ -35,6 +35,8 @@ type Config struct {
 	Logger   *slog.Logger
 	// Holds may be nil, as it is offline. A pending_approval then has no id, and no token lifts it.
 	Holds *approvals.Service
+	// Ledger may be nil too. A call under a budget or a sequence is then denied.
+	Ledger Ledger
 	// Metrics and Events may be nil.
 	Metrics prometheus.Registerer
 	Events  *events.Log
@@ -105,9 +107,14 @@ func (p *Pipeline) settle(ctx context.Context, policy *engine.Policy, caller *ke
 			a.Decision = engine.Refusal(CodeInternalError, "the firewall failed while deciding this call")
 		}
 	}()
+	a.Decision = evaluate(policy, caller, request)
+	counted := charged(policy, caller, request, a)
+	if counted != nil {
+		p.limit(ctx, counted, request, a)
+	}
 	// Neither shadow mode nor the inbound surface ever gives this verdict.
-	if a.Decision = evaluate(policy, caller, request); a.Verdict == engine.PendingApproval && p.config.Holds != nil {
-		p.hold(ctx, policy, caller, request, a)
+	if a.Verdict == engine.PendingApproval && p.config.Holds != nil {
+		p.hold(ctx, policy, caller, request, counted, a)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"github.com/toolgate/toolgate/engine"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
@@ -25,6 +26,8 @@ type answer struct {
 	id string
 	// approvalID is the hold that the call opened, met or spent.
 	approvalID string
+	// retryAfter is when the budget or sequence that stops the call may let it pass, if it ever will.
+	retryAfter time.Duration
 }
 
 // respond puts a decision in its wire form. policy is nil if none was found.
@@ -49,6 +52,7 @@ func respond(policy *engine.Policy, decision *answer) *toolgatev1.DecideResponse
 	case engine.Deny:
 		response.Error = toolError("firewall_blocked", decision.Message)
 		response.Error.SkipRetry = decision.ReasonCode != CodeStoreUnavailable
+		response.Error.RetryAfterSeconds = int32(decision.retryAfter / time.Second)
 	case engine.PendingApproval:
 		response.Error = toolError("firewall_approval_pending", decision.Message)
 	case engine.Sanitize:

@@ -29,7 +29,11 @@ func AppendResponse(out []byte, response *toolgatev1.DecideResponse) []byte {
 		out = appendQuoted(append(out, `,"error":{"code":`...), failure.GetCode())
 		out = strconv.AppendInt(append(out, `,"httpStatus":`...), int64(failure.GetHttpStatus()), 10)
 		out = strconv.AppendBool(append(out, `,"skipRetry":`...), failure.GetSkipRetry())
-		out = append(appendString(out, `,"message":`, failure.GetMessage()), '}')
+		out = appendString(out, `,"message":`, failure.GetMessage())
+		if seconds := failure.GetRetryAfterSeconds(); seconds != 0 {
+			out = strconv.AppendInt(append(out, `,"retryAfterSeconds":`...), int64(seconds), 10)
+		}
+		out = append(out, '}')
 	}
 	return append(out, '}')
 }

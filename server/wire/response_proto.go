@@ -37,7 +37,8 @@ func appendProtoError(out []byte, e *toolgatev1.ToolError) []byte {
 	out = appendText(out, 1, e.GetCode())
 	out = appendScalar(out, 2, uint64(e.GetHttpStatus()))
 	out = appendScalar(out, 3, protowire.EncodeBool(e.GetSkipRetry()))
-	return appendText(out, 4, e.GetMessage())
+	out = appendText(out, 4, e.GetMessage())
+	return appendScalar(out, 5, uint64(e.GetRetryAfterSeconds()))
 }
 
 func appendProtoBatch(out []byte, batch *toolgatev1.DecideBatchResponse) []byte {

@@ -144,7 +144,9 @@ type BudgetUse struct {
 	// Whose bucket it is, for a person: a run, an agent or a key. Empty for per: policy.
 	Subject string `protobuf:"bytes,1,opt,name=subject,proto3" json:"subject,omitempty"`
 	// How much is used, as an exact decimal.
-	Used          string `protobuf:"bytes,2,opt,name=used,proto3" json:"used,omitempty"`
+	Used string `protobuf:"bytes,2,opt,name=used,proto3" json:"used,omitempty"`
+	// The name of the key whose bucket it is. Empty for per: policy.
+	KeyName       string `protobuf:"bytes,3,opt,name=key_name,json=keyName,proto3" json:"key_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -189,6 +191,13 @@ func (x *BudgetUse) GetSubject() string {
 func (x *BudgetUse) GetUsed() string {
 	if x != nil {
 		return x.Used
+	}
+	return ""
+}
+
+func (x *BudgetUse) GetKeyName() string {
+	if x != nil {
+		return x.KeyName
 	}
 	return ""
 }
@@ -296,10 +305,11 @@ const file_toolgate_v1_budget_proto_rawDesc = "" +
 	"\x06window\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x06window\x12.\n" +
 	"\averdict\x18\a \x01(\x0e2\x14.toolgate.v1.VerdictR\averdict\x12*\n" +
 	"\x04uses\x18\b \x03(\v2\x16.toolgate.v1.BudgetUseR\x04uses\x12\x1c\n" +
-	"\ttruncated\x18\t \x01(\bR\ttruncated\"9\n" +
+	"\ttruncated\x18\t \x01(\bR\ttruncated\"T\n" +
 	"\tBudgetUse\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x12\x12\n" +
-	"\x04used\x18\x02 \x01(\tR\x04used\",\n" +
+	"\x04used\x18\x02 \x01(\tR\x04used\x12\x19\n" +
+	"\bkey_name\x18\x03 \x01(\tR\akeyName\",\n" +
 	"\x12ListBudgetsRequest\x12\x16\n" +
 	"\x06policy\x18\x01 \x01(\tR\x06policy\"D\n" +
 	"\x13ListBudgetsResponse\x12-\n" +

@@ -431,9 +431,12 @@ type ToolError struct {
 	// True when sending the same call again at once cannot help.
 	SkipRetry bool `protobuf:"varint,3,opt,name=skip_retry,json=skipRetry,proto3" json:"skip_retry,omitempty"`
 	// A tool error that a model can act on.
-	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	// On a denial by a budget or a sequence, the time until the call may succeed.
+	// Zero if waiting will not help.
+	RetryAfterSeconds int32 `protobuf:"varint,5,opt,name=retry_after_seconds,json=retryAfterSeconds,proto3" json:"retry_after_seconds,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ToolError) Reset() {
@@ -494,7 +497,14 @@ func (x *ToolError) GetMessage() string {
 	return ""
 }
 
-// DecideBatchRequest is several calls, each decided by itself.
+func (x *ToolError) GetRetryAfterSeconds() int32 {
+	if x != nil {
+		return x.RetryAfterSeconds
+	}
+	return 0
+}
+
+// DecideBatchRequest is several calls, each decided after the one before.
 type DecideBatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Up to 1,000 calls. More is INVALID_ARGUMENT, and none is decided.
@@ -621,14 +631,15 @@ const file_toolgate_v1_decision_proto_rawDesc = "" +
 	"\x18sanitized_arguments_json\x18\v \x01(\tR\x16sanitizedArgumentsJson\x12\x1f\n" +
 	"\vapproval_id\x18\f \x01(\tR\n" +
 	"approvalId\x12,\n" +
-	"\x05error\x18\r \x01(\v2\x16.toolgate.v1.ToolErrorR\x05error\"y\n" +
+	"\x05error\x18\r \x01(\v2\x16.toolgate.v1.ToolErrorR\x05error\"\xa9\x01\n" +
 	"\tToolError\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x1f\n" +
 	"\vhttp_status\x18\x02 \x01(\x05R\n" +
 	"httpStatus\x12\x1d\n" +
 	"\n" +
 	"skip_retry\x18\x03 \x01(\bR\tskipRetry\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage\"L\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\x12.\n" +
+	"\x13retry_after_seconds\x18\x05 \x01(\x05R\x11retryAfterSeconds\"L\n" +
 	"\x12DecideBatchRequest\x126\n" +
 	"\brequests\x18\x01 \x03(\v2\x1a.toolgate.v1.DecideRequestR\brequests\"P\n" +
 	"\x13DecideBatchResponse\x129\n" +

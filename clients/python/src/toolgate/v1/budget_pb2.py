@@ -26,7 +26,7 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from toolgate.v1 import decision_pb2 as toolgate_dot_v1_dot_decision__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18toolgate/v1/budget.proto\x12\x0btoolgate.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1atoolgate/v1/decision.proto\"\xd9\x01\n\x06\x42udget\x12\x0e\n\x06policy\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x0b\n\x03sum\x18\x03 \x01(\t\x12\x0b\n\x03max\x18\x04 \x01(\t\x12\x0b\n\x03per\x18\x05 \x01(\t\x12)\n\x06window\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12%\n\x07verdict\x18\x07 \x01(\x0e\x32\x14.toolgate.v1.Verdict\x12$\n\x04uses\x18\x08 \x03(\x0b\x32\x16.toolgate.v1.BudgetUse\x12\x11\n\ttruncated\x18\t \x01(\x08\"*\n\tBudgetUse\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\x0c\n\x04used\x18\x02 \x01(\t\"$\n\x12ListBudgetsRequest\x12\x0e\n\x06policy\x18\x01 \x01(\t\";\n\x13ListBudgetsResponse\x12$\n\x07\x62udgets\x18\x01 \x03(\x0b\x32\x13.toolgate.v1.Budget2a\n\rBudgetService\x12P\n\x0bListBudgets\x12\x1f.toolgate.v1.ListBudgetsRequest\x1a .toolgate.v1.ListBudgetsResponseB>Z<github.com/toolgate/toolgate/gen/toolgate/v1;toolgatev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18toolgate/v1/budget.proto\x12\x0btoolgate.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1atoolgate/v1/decision.proto\"\xd9\x01\n\x06\x42udget\x12\x0e\n\x06policy\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x0b\n\x03sum\x18\x03 \x01(\t\x12\x0b\n\x03max\x18\x04 \x01(\t\x12\x0b\n\x03per\x18\x05 \x01(\t\x12)\n\x06window\x18\x06 \x01(\x0b\x32\x19.google.protobuf.Duration\x12%\n\x07verdict\x18\x07 \x01(\x0e\x32\x14.toolgate.v1.Verdict\x12$\n\x04uses\x18\x08 \x03(\x0b\x32\x16.toolgate.v1.BudgetUse\x12\x11\n\ttruncated\x18\t \x01(\x08\"<\n\tBudgetUse\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\x0c\n\x04used\x18\x02 \x01(\t\x12\x10\n\x08key_name\x18\x03 \x01(\t\"$\n\x12ListBudgetsRequest\x12\x0e\n\x06policy\x18\x01 \x01(\t\";\n\x13ListBudgetsResponse\x12$\n\x07\x62udgets\x18\x01 \x03(\x0b\x32\x13.toolgate.v1.Budget2a\n\rBudgetService\x12P\n\x0bListBudgets\x12\x1f.toolgate.v1.ListBudgetsRequest\x1a .toolgate.v1.ListBudgetsResponseB>Z<github.com/toolgate/toolgate/gen/toolgate/v1;toolgatev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,11 +37,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BUDGET']._serialized_start=102
   _globals['_BUDGET']._serialized_end=319
   _globals['_BUDGETUSE']._serialized_start=321
-  _globals['_BUDGETUSE']._serialized_end=363
-  _globals['_LISTBUDGETSREQUEST']._serialized_start=365
-  _globals['_LISTBUDGETSREQUEST']._serialized_end=401
-  _globals['_LISTBUDGETSRESPONSE']._serialized_start=403
-  _globals['_LISTBUDGETSRESPONSE']._serialized_end=462
-  _globals['_BUDGETSERVICE']._serialized_start=464
-  _globals['_BUDGETSERVICE']._serialized_end=561
+  _globals['_BUDGETUSE']._serialized_end=381
+  _globals['_LISTBUDGETSREQUEST']._serialized_start=383
+  _globals['_LISTBUDGETSREQUEST']._serialized_end=419
+  _globals['_LISTBUDGETSRESPONSE']._serialized_start=421
+  _globals['_LISTBUDGETSRESPONSE']._serialized_end=480
+  _globals['_BUDGETSERVICE']._serialized_start=482
+  _globals['_BUDGETSERVICE']._serialized_end=579
 # @@protoc_insertion_point(module_scope)

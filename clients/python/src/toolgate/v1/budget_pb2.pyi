@@ -75,17 +75,21 @@ class BudgetUse(google.protobuf.message.Message):
 
     SUBJECT_FIELD_NUMBER: builtins.int
     USED_FIELD_NUMBER: builtins.int
+    KEY_NAME_FIELD_NUMBER: builtins.int
     subject: builtins.str
     """Whose bucket it is, for a person: a run, an agent or a key. Empty for per: policy."""
     used: builtins.str
     """How much is used, as an exact decimal."""
+    key_name: builtins.str
+    """The name of the key whose bucket it is. Empty for per: policy."""
     def __init__(
         self,
         *,
         subject: builtins.str = ...,
         used: builtins.str = ...,
+        key_name: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["subject", b"subject", "used", b"used"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["key_name", b"key_name", "subject", b"subject", "used", b"used"]) -> None: ...
 
 global___BudgetUse = BudgetUse
 

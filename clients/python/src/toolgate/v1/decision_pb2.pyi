@@ -234,6 +234,7 @@ class ToolError(google.protobuf.message.Message):
     HTTP_STATUS_FIELD_NUMBER: builtins.int
     SKIP_RETRY_FIELD_NUMBER: builtins.int
     MESSAGE_FIELD_NUMBER: builtins.int
+    RETRY_AFTER_SECONDS_FIELD_NUMBER: builtins.int
     code: builtins.str
     """"firewall_blocked" or "firewall_approval_pending"."""
     http_status: builtins.int
@@ -242,6 +243,10 @@ class ToolError(google.protobuf.message.Message):
     """True when sending the same call again at once cannot help."""
     message: builtins.str
     """A tool error that a model can act on."""
+    retry_after_seconds: builtins.int
+    """On a denial by a budget or a sequence, the time until the call may succeed.
+    Zero if waiting will not help.
+    """
     def __init__(
         self,
         *,
@@ -249,14 +254,15 @@ class ToolError(google.protobuf.message.Message):
         http_status: builtins.int = ...,
         skip_retry: builtins.bool = ...,
         message: builtins.str = ...,
+        retry_after_seconds: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["code", b"code", "http_status", b"http_status", "message", b"message", "skip_retry", b"skip_retry"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["code", b"code", "http_status", b"http_status", "message", b"message", "retry_after_seconds", b"retry_after_seconds", "skip_retry", b"skip_retry"]) -> None: ...
 
 global___ToolError = ToolError
 
 @typing.final
 class DecideBatchRequest(google.protobuf.message.Message):
-    """DecideBatchRequest is several calls, each decided by itself."""
+    """DecideBatchRequest is several calls, each decided after the one before."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

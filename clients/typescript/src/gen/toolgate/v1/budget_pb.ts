@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file toolgate/v1/budget.proto.
  */
 export const file_toolgate_v1_budget: GenFile = /*@__PURE__*/
-  fileDesc("Chh0b29sZ2F0ZS92MS9idWRnZXQucHJvdG8SC3Rvb2xnYXRlLnYxItkBCgZCdWRnZXQSDgoGcG9saWN5GAEgASgJEg0KBWxhYmVsGAIgASgJEgsKA3N1bRgDIAEoCRILCgNtYXgYBCABKAkSCwoDcGVyGAUgASgJEikKBndpbmRvdxgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIlCgd2ZXJkaWN0GAcgASgOMhQudG9vbGdhdGUudjEuVmVyZGljdBIkCgR1c2VzGAggAygLMhYudG9vbGdhdGUudjEuQnVkZ2V0VXNlEhEKCXRydW5jYXRlZBgJIAEoCCIqCglCdWRnZXRVc2USDwoHc3ViamVjdBgBIAEoCRIMCgR1c2VkGAIgASgJIiQKEkxpc3RCdWRnZXRzUmVxdWVzdBIOCgZwb2xpY3kYASABKAkiOwoTTGlzdEJ1ZGdldHNSZXNwb25zZRIkCgdidWRnZXRzGAEgAygLMhMudG9vbGdhdGUudjEuQnVkZ2V0MmEKDUJ1ZGdldFNlcnZpY2USUAoLTGlzdEJ1ZGdldHMSHy50b29sZ2F0ZS52MS5MaXN0QnVkZ2V0c1JlcXVlc3QaIC50b29sZ2F0ZS52MS5MaXN0QnVkZ2V0c1Jlc3BvbnNlQj5aPGdpdGh1Yi5jb20vc2VlZC03YjExODlkMi90b29sZ2F0ZS9nZW4vdG9vbGdhdGUvdjE7dG9vbGdhdGV2MWIGcHJvdG8z", [file_google_protobuf_duration, file_toolgate_v1_decision]);
+  fileDesc("Chh0b29sZ2F0ZS92MS9idWRnZXQucHJvdG8SC3Rvb2xnYXRlLnYxItkBCgZCdWRnZXQSDgoGcG9saWN5GAEgASgJEg0KBWxhYmVsGAIgASgJEgsKA3N1bRgDIAEoCRILCgNtYXgYBCABKAkSCwoDcGVyGAUgASgJEikKBndpbmRvdxgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIlCgd2ZXJkaWN0GAcgASgOMhQudG9vbGdhdGUudjEuVmVyZGljdBIkCgR1c2VzGAggAygLMhYudG9vbGdhdGUudjEuQnVkZ2V0VXNlEhEKCXRydW5jYXRlZBgJIAEoCCI8CglCdWRnZXRVc2USDwoHc3ViamVjdBgBIAEoCRIMCgR1c2VkGAIgASgJEhAKCGtleV9uYW1lGAMgASgJIiQKEkxpc3RCdWRnZXRzUmVxdWVzdBIOCgZwb2xpY3kYASABKAkiOwoTTGlzdEJ1ZGdldHNSZXNwb25zZRIkCgdidWRnZXRzGAEgAygLMhMudG9vbGdhdGUudjEuQnVkZ2V0MmEKDUJ1ZGdldFNlcnZpY2USUAoLTGlzdEJ1ZGdldHMSHy50b29sZ2F0ZS52MS5MaXN0QnVkZ2V0c1JlcXVlc3QaIC50b29sZ2F0ZS52MS5MaXN0QnVkZ2V0c1Jlc3BvbnNlQj5aPGdpdGh1Yi5jb20vc2VlZC03YjExODlkMi90b29sZ2F0ZS9nZW4vdG9vbGdhdGUvdjE7dG9vbGdhdGV2MWIGcHJvdG8z", [file_google_protobuf_duration, file_toolgate_v1_decision]);
 
 /**
  * Budget is one budget of a policy, with its use.
@@ -108,6 +108,13 @@ export type BudgetUse = Message<"toolgate.v1.BudgetUse"> & {
    * @generated from field: string used = 2;
    */
   used: string;
+
+  /**
+   * The name of the key whose bucket it is. Empty for per: policy.
+   *
+   * @generated from field: string key_name = 3;
+   */
+  keyName: string;
 };
 
 /**

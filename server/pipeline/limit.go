@@ -1,0 +1,115 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/toolgate/toolgate/engine"
+	"github.com/toolgate/toolgate/server/budgets"
+	"github.com/toolgate/toolgate/server/keys"
+	"github.com/toolgate/toolgate/store"
+)
+
+// The reason codes of a call that cannot be counted.
+const (
+	CodeTooManyRuns = "too_many_runs"
+	CodeNeedsServer = "needs_server"
+)
+
+// Ledger keeps the tallies of budgets and sequences. It is a *budgets.Ledger, or budgets.Offline.
+type Ledger interface {
+	Settle(context.Context, *budgets.Call) error
+	SettleApproved(context.Context, *budgets.Call, *store.Tx) (store.Version, error)
+	Read(context.Context, *budgets.Call) ([]*engine.Tally, time.Time, error)
+}
+
+// charged returns a call with its budgets and sequences, or nil if it has none or is denied already.
+func charged(policy *engine.Policy, caller *keys.Caller, request *Request, a *answer) *budgets.Call {
+	if policy == nil || len(policy.Limits()) == 0 || a.Enforced() == engine.Deny {
+		return nil
+	}
+	origin := engine.Origin{Key: caller.ID, Agent: request.AgentID, Run: request.RunID, CostCents: request.CostCents}
+	charges := policy.Charges(request.Call, &origin)
+	if len(charges) == 0 {
+		return nil
+	}
+	return &budgets.Call{Policy: policy, Charges: charges, Origin: origin, KeyName: caller.Name}
+}
+
+// limit counts a call that is about to run, or stops it. A call that a rule holds counts once it is approved.
+func (p *Pipeline) limit(ctx context.Context, call *budgets.Call, request *Request, a *answer) {
+	switch {
+	case p.config.Ledger == nil:
+		first := call.Charges[0].Limit
+		a.refuseCount(call, CodeNeedsServer, "this call falls under "+first.Name()+", and counting calls needs a server",
+			"Do not retry it or work around the block. Tell the user that Toolgate runs with --policy, and needs --server for budgets and sequences.")
+		return
+	case a.Enforced() == engine.PendingApproval:
+		if a.Verdict == engine.PendingApproval && request.ApprovalToken == "" {
+			p.warnReviewer(ctx, call, a)
+		}
+		return
+	}
+	err := p.config.Ledger.Settle(ctx, call)
+	switch {
+	case err == nil:
+		p.storeAnswered()
+	case p.stopByLimit(call, a, err):
+		p.storeAnswered()
+	case errors.Is(err, store.ErrUnavailable):
+		p.storeFailed(ctx, err)
+		a.refuseCount(call, CodeStoreUnavailable,
+			"this call falls under "+call.Charges[0].Limit.Name()+", and the store of its counts is unavailable", "Try the same call again in a moment.")
+		p.metrics.limited.WithLabelValues(a.ReasonCode).Inc()
+	default:
+		p.config.Logger.Error("counting a call failed", "decision_id", a.id, "error", err)
+		a.refuseCount(call, CodeInternalError, "the firewall failed while counting this call", "Tell the user.")
+	}
+}
+
+// warnReviewer adds to the reason of a hold what a budget or a sequence would say, since the approval may override it.
+func (p *Pipeline) warnReviewer(ctx context.Context, call *budgets.Call, a *answer) {
+	if tallies, now, err := p.config.Ledger.Read(ctx, call); err == nil { // Opening the hold will report a failure.
+		if breach := engine.Judge(call.Charges, tallies, now); breach != nil {
+			a.Reason += "; also, " + breach.Reason()
+		}
+	}
+}
+
+// stopByLimit reports whether err is the ledger's own answer, and if so makes it the call's.
+func (p *Pipeline) stopByLimit(call *budgets.Call, a *answer, err error) bool {
+	if stopped, ok := errors.AsType[budgets.Stopped](err); ok {
+		a.stop(call.Policy, stopped.Breach)
+	} else if errors.Is(err, budgets.ErrFull) {
+		a.refuseCount(call, CodeTooManyRuns, err.Error(), "There is room again as older ones expire. Tell the user.")
+	} else {
+		return false
+	}
+	p.metrics.limited.WithLabelValues(a.ReasonCode).Inc()
+	return true
+}
+
+func (a *answer) stop(policy *engine.Policy, breach *engine.Breach) {
+	a.Decision, a.retryAfter = policy.Stop(a.Decision, breach), breach.RetryAfter()
+}
+
+// refuseCount denies a call that cannot be counted, in the name of its first budget or sequence.
+func (a *answer) refuseCount(call *budgets.Call, code, reason, advice string) {
+	a.Decision = engine.Decision{Rule: &call.Charges[0].Limit.Rule}
+	a.deny(code, reason, advice)
+	a.Decision = call.Policy.Shadow(a.Decision)
+}
+
+// storeFailed and storeAnswered keep an outage to two lines of the log. What the store says stays there, as it may name hosts.
+func (p *Pipeline) storeFailed(ctx context.Context, err error) {
+	if ctx.Err() == nil && p.storeDown.CompareAndSwap(false, true) {
+		p.config.Logger.Error("calls that need approval, a budget or a sequence are denied until the store answers", "error", err)
+	}
+}
+
+func (p *Pipeline) storeAnswered() {
+	if p.storeDown.Load() && p.storeDown.CompareAndSwap(true, false) {
+		p.config.Logger.Info("the store answers again")
+	}
+}
