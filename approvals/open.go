@@ -47,7 +47,7 @@ func (s *Service) Open(ctx context.Context, r Request) (Approval, error) {
 		tx.Epoch, h.openedIn = now.Epoch, now.Epoch
 		h.CreatedAt, h.ExpiresAt = asStored(now.Time), asStored(now.Time.Add(h.ttl))
 		s.move(tx, nil, h, now.Time)
-		err := s.commitHold(ctx, tx, h)
+		err := s.commitHold(ctx, s.store.Commit, tx, h)
 		if err == nil {
 			return h.Approval, nil
 		}

@@ -79,8 +79,8 @@ const maxAttempts = 32
 
 var errContended = store.Unavailable(errors.New("the hold keeps changing"))
 
-func (s *Service) commit(ctx context.Context, tx *store.Tx) (store.Version, error) {
-	version, err := s.store.Commit(ctx, tx)
+func (s *Service) commit(ctx context.Context, commit Committer, tx *store.Tx) (store.Version, error) {
+	version, err := commit(ctx, tx)
 	if err != nil {
 		return version, err
 	}
@@ -97,8 +97,8 @@ func (s *Service) commit(ctx context.Context, tx *store.Tx) (store.Version, erro
 }
 
 // commitHold commits a transaction that stores h.
-func (s *Service) commitHold(ctx context.Context, tx *store.Tx, h *hold) (err error) {
-	if h.version, err = s.commit(ctx, tx); err == nil {
+func (s *Service) commitHold(ctx context.Context, commit Committer, tx *store.Tx, h *hold) (err error) {
+	if h.version, err = s.commit(ctx, commit, tx); err == nil {
 		s.recent.note(h)
 	}
 	return err

@@ -117,7 +117,7 @@ func (s *Service) settle(ctx context.Context, section string, batch []position) 
 	if len(tx.Writes) == 0 {
 		return len(keys), false, nil
 	}
-	if _, err = s.commit(ctx, tx); store.AsConflict(err) == nil {
+	if _, err = s.commit(ctx, s.store.Commit, tx); store.AsConflict(err) == nil {
 		return len(keys), true, err
 	}
 	return 0, true, nil

@@ -15,6 +15,10 @@ type decision func(*hold, store.Stamp) (*hold, error)
 // guess right; every other answer rests on what the store has really said.
 // Additions get the next step, and add to the transaction that stores it.
 func (s *Service) update(ctx context.Context, id string, decide decision, additions ...func(*store.Tx, *hold)) (*hold, error) {
+	return s.updateBy(ctx, s.store.Commit, id, decide, additions...)
+}
+
+func (s *Service) updateBy(ctx context.Context, commit Committer, id string, decide decision, additions ...func(*store.Tx, *hold)) (*hold, error) {
 	stored, err := s.guess(ctx, id)
 	if err != nil {
 		return nil, err
@@ -41,7 +45,7 @@ func (s *Service) update(ctx context.Context, id string, decide decision, additi
 		for _, addTo := range additions {
 			addTo(tx, next)
 		}
-		err = s.commitHold(ctx, tx, next)
+		err = s.commitHold(ctx, commit, tx, next)
 		conflict := store.AsConflict(err)
 		if conflict == nil {
 			return next, err

@@ -68,6 +68,7 @@ var access = map[string]audience{
 	toolgatev1.PolicyService_RollbackPolicy_FullMethodName:     admins,
 	toolgatev1.PolicyService_ConfigurePolicy_FullMethodName:    admins,
 
+	toolgatev1.BudgetService_ListBudgets_FullMethodName:     reviewers,
 	toolgatev1.AuditService_ListAuditEntries_FullMethodName: reviewers,
 
 	toolgatev1.KeyService_CreateKey_FullMethodName: admins,

@@ -47,6 +47,7 @@ var admitted = map[string]string{
 	"/toolgate.v1.PolicyService/RollbackPolicy":     "admin",
 	"/toolgate.v1.PolicyService/ConfigurePolicy":    "admin",
 
+	"/toolgate.v1.BudgetService/ListBudgets":     "reviewer admin",
 	"/toolgate.v1.AuditService/ListAuditEntries": "reviewer admin",
 
 	"/toolgate.v1.KeyService/CreateKey": "admin",

@@ -43,7 +43,7 @@ func problemMessage(p engine.Problem) *toolgatev1.Problem {
 	return &toolgatev1.Problem{Line: int32(p.Line), Column: int32(p.Column), Code: p.Code, Message: validText(p.Message), Fix: validText(p.Fix)}
 }
 
-func (p policyService) dryRun(ctx context.Context, caller *keys.Caller, request *toolgatev1.DryRunRequest) (response *toolgatev1.DryRunResponse, err error) {
+func (p policyService) dryRun(ctx context.Context, _ *keys.Caller, request *toolgatev1.DryRunRequest) (response *toolgatev1.DryRunResponse, err error) {
 	if request.GetCall() == nil {
 		return nil, status.Error(codes.InvalidArgument, "call is missing")
 	}
@@ -56,6 +56,7 @@ func (p policyService) dryRun(ctx context.Context, caller *keys.Caller, request 
 	if err != nil {
 		return nil, status.Errorf(codes.InvalidArgument, "call: %v", err)
 	}
+	caller := &keys.Caller{ID: cmp.Or(request.GetKeyId(), keys.AnonymousID), Role: keys.Agent}
 	try := func(policy *engine.Policy) error {
 		decision, steps := p.pipeline.DryRun(ctx, policy, caller, &call)
 		response = &toolgatev1.DryRunResponse{Decision: decision, Steps: stepMessages(steps)}

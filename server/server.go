@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/health"
 
 	"github.com/toolgate/toolgate/audit"
+	"github.com/toolgate/toolgate/server/budgets"
 	"github.com/toolgate/toolgate/server/console"
 	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
@@ -46,6 +47,8 @@ type Config struct {
 	// Store holds keys and holds. Its opener closes it, after Serve.
 	Store    store.Store
 	Webhooks Webhooks
+	// BudgetMiB bounds the room that the runs and agents of one key take in the store. 0 is the default.
+	BudgetMiB uint32
 
 	// Policies are files and folders. See policies.Config for DefaultPolicy.
 	Policies      []string
@@ -75,6 +78,7 @@ type Server struct {
 	policies *policies.Set
 	events   *events.Log // nil without a decision log
 	holds    *holds
+	ledger   *budgets.Ledger
 	pipeline *pipeline.Pipeline
 	health   *health.Server
 
@@ -125,7 +129,8 @@ func listenWith(config Config, listen listenFunc) (*Server, error) {
 			Help: "Decisions that are missing from the decision log.",
 		}, func() float64 { return float64(s.events.Lost()) }))
 	}
-	s.pipeline = pipeline.New(pipeline.Config{Policies: s.policies, Holds: s.holds.Service, Logger: config.Logger, Metrics: s.metrics, Events: s.events})
+	s.ledger = budgets.New(config.Store, budgets.Config{KeyBytes: int64(config.BudgetMiB) << 20, Logger: config.Logger})
+	s.pipeline = pipeline.New(pipeline.Config{Policies: s.policies, Holds: s.holds.Service, Ledger: s.ledger, Logger: config.Logger, Metrics: s.metrics, Events: s.events})
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -157,6 +162,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	running.Go(func() { _ = web.Serve(s.mux.HTTP()) })
 	running.Go(func() { s.policies.Watch(s.stopping) })
 	running.Go(func() { s.keys.Run(s.stopping) })
+	running.Go(func() { s.ledger.Run(s.stopping) })
 	running.Go(func() { audit.KeepBounded(s.stopping, s.config.Store, s.config.Logger) })
 	s.config.Logger.Info("listening", "address", s.Addr().String(), "tls", s.config.TLS.Cert != "", "console", s.console)
 	s.mux.Run(ctx)

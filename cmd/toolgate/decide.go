@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolgate/toolgate/engine"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/server/budgets"
 	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/server/pipeline"
 	"github.com/toolgate/toolgate/server/policies"
@@ -24,6 +25,7 @@ type decideOptions struct {
 	// base holds what flags say of every call. A line of --calls may say otherwise.
 	base            pipeline.Request
 	surface, calls  string
+	costCents       int64
 	explain, asJSON bool
 }
 
@@ -42,9 +44,10 @@ func decideCommand() *cobra.Command {
 	flags.StringVar(&o.surface, "surface", "response", "the `surface`: response, or inbound for a tool that is only advertised")
 	flags.StringVar(&o.base.AgentID, "agent-id", "", "the agent's `id`")
 	flags.StringVar(&o.base.RunID, "run-id", "", "the run's `id`")
+	flags.Int64Var(&o.costCents, "cost-cents", 0, "what the call costs, in `cents`, for budgets")
 	flags.StringVar(&o.base.ApprovalToken, "approval-token", "", "the `token` of an approved hold on this call")
 	flags.StringVar(&o.calls, "calls", "", "decide each line of JSON in this `file`; - is standard input")
-	flags.BoolVar(&o.explain, "explain", false, "show each rule's part in the decision (offline only)")
+	flags.BoolVar(&o.explain, "explain", false, "show the part of each rule, budget and sequence in the decision (offline only)")
 	addJSONFlag(cmd, &o.asJSON)
 	o.remote.addFlags(cmd)
 	return cmd
@@ -103,6 +106,9 @@ func (o *decideOptions) validate(cmd *cobra.Command, args []string) error {
 	if flags.Changed("policy") && !flags.Changed("server") {
 		o.remote.address = ""
 	}
+	if flags.Changed("cost-cents") {
+		o.base.CostCents = &o.costCents
+	}
 	switch strings.TrimPrefix(strings.ToLower(o.surface), "surface_") {
 	case engine.Response.String():
 	case engine.Inbound.String():
@@ -145,14 +151,14 @@ func (o *decideOptions) offline() (decider, error) {
 	if err != nil {
 		return nil, err
 	}
-	decisions := pipeline.New(pipeline.Config{Policies: set, Logger: quiet})
+	decisions := pipeline.New(pipeline.Config{Policies: set, Ledger: budgets.Offline{}, Logger: quiet})
 	return func(ctx context.Context, calls []call) error {
 		for i := range calls {
 			c := &calls[i]
-			c.response = decisions.Decide(ctx, keys.Anonymous(), &c.request)
-			if policy := set.Find(c.request.Policy); o.explain && policy != nil {
-				_, c.steps = policy.Explain(c.request.Call)
+			if o.explain {
+				_, c.steps = decisions.DryRun(ctx, set.Find(c.request.Policy), keys.Anonymous(), &c.request)
 			}
+			c.response = decisions.Decide(ctx, keys.Anonymous(), &c.request)
 		}
 		return nil
 	}, nil

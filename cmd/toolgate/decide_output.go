@@ -74,7 +74,11 @@ func (p *decisionPrinter) printText(c *call) {
 		}
 	}
 	for _, step := range c.steps {
-		printLine(p.out, "  rule %q (priority %d, %s): %s", step.Rule.Label, step.Rule.Priority, step.Rule.Verdict, outcome(step.Outcome, step.Detail))
+		if step.Kind == "" {
+			printLine(p.out, "  rule %q (priority %d, %s): %s", step.Rule.Label, step.Rule.Priority, step.Rule.Verdict, outcome(step.Outcome, step.Detail))
+		} else {
+			printLine(p.out, "  %s %q (%s): %s", step.Kind, step.Rule.Label, step.Rule.Verdict, outcome(step.Outcome, step.Detail))
+		}
 		for _, clause := range step.Clauses {
 			printLine(p.out, "    %s: %s", clause.Clause, outcome(clause.Outcome, clause.Detail))
 		}

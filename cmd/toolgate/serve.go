@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/toolgate/toolgate/server"
+	"github.com/toolgate/toolgate/server/budgets"
 	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
 )
@@ -50,6 +51,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&o.DefaultPolicy, "default-policy", "", "the `name` of the policy for calls that name none (default: the first --policy file's)")
 	flags.StringVar(&o.dataDir, "data-dir", "", "the `folder` of the embedded store (default: toolgate in the user's data folder)")
 	flags.StringVar(&o.redis, "redis", "", "keep the state in the Redis at this `URL`, which replicas share; needs TOOLGATE_ADMIN_KEY")
+	flags.Uint32Var(&o.BudgetMiB, "budget-mib", budgets.DefaultKeyBytes>>20, "the room in the store, in `MiB`, for the runs and agents of each key under budgets and sequences")
 	flags.StringArrayVar(&o.Webhooks.URLs, "webhook-url", nil, "post news of holds to this `URL`, signed with TOOLGATE_WEBHOOK_SECRET; repeatable")
 	flags.StringVar(&o.TLS.Cert, "tls-cert", "", "the PEM `file` of the server's certificate chain")
 	flags.StringVar(&o.TLS.Key, "tls-key", "", "the PEM `file` of its private key")

@@ -9,8 +9,8 @@ import (
 	"github.com/toolgate/toolgate/store"
 )
 
-// Offline stands in for a Ledger within one command, in memory and by this
-// machine's clock. It is not safe for concurrent use.
+// Offline stands in for a Ledger within one command, in memory. A call with no
+// time of its own is made now. It is not safe for concurrent use.
 type Offline map[*engine.Policy]*engine.History
 
 func (o Offline) history(call *Call) *engine.History {
@@ -20,9 +20,16 @@ func (o Offline) history(call *Call) *engine.History {
 	return o[call.Policy]
 }
 
+func timeOf(call *Call) time.Time {
+	if call.Origin.Time.IsZero() {
+		return time.Now()
+	}
+	return call.Origin.Time
+}
+
 // Settle is Ledger.Settle.
 func (o Offline) Settle(_ context.Context, call *Call) error {
-	if breach := o.history(call).Settle(call.Charges, time.Now(), false); breach != nil {
+	if breach := o.history(call).Settle(call.Charges, timeOf(call), false); breach != nil {
 		return Stopped{breach}
 	}
 	return nil
@@ -35,5 +42,5 @@ func (Offline) SettleApproved(context.Context, *Call, *store.Tx) (store.Version,
 
 // Read is Ledger.Read.
 func (o Offline) Read(_ context.Context, call *Call) ([]*engine.Tally, time.Time, error) {
-	return o.history(call).Tallies(call.Charges), time.Now(), nil
+	return o.history(call).Tallies(call.Charges), timeOf(call), nil
 }

@@ -29,7 +29,7 @@ func charged(policy *engine.Policy, caller *keys.Caller, request *Request, a *an
 	if policy == nil || len(policy.Limits()) == 0 || a.Enforced() == engine.Deny {
 		return nil
 	}
-	origin := engine.Origin{Key: caller.ID, Agent: request.AgentID, Run: request.RunID, CostCents: request.CostCents}
+	origin := engine.Origin{Key: caller.ID, Agent: request.AgentID, Run: request.RunID, CostCents: request.CostCents, Time: request.Time}
 	charges := policy.Charges(request.Call, &origin)
 	if len(charges) == 0 {
 		return nil
@@ -41,31 +41,33 @@ func charged(policy *engine.Policy, caller *keys.Caller, request *Request, a *an
 func (p *Pipeline) limit(ctx context.Context, call *budgets.Call, request *Request, a *answer) {
 	switch {
 	case p.config.Ledger == nil:
-		first := call.Charges[0].Limit
-		a.refuseCount(call, CodeNeedsServer, "this call falls under "+first.Name()+", and counting calls needs a server",
-			"Do not retry it or work around the block. Tell the user that Toolgate runs with --policy, and needs --server for budgets and sequences.")
-		return
-	case a.Enforced() == engine.PendingApproval:
-		if a.Verdict == engine.PendingApproval && request.ApprovalToken == "" {
-			p.warnReviewer(ctx, call, a)
+		a.needServer(call)
+	case a.Enforced() != engine.PendingApproval:
+		if err := p.config.Ledger.Settle(ctx, call); err == nil || p.stopByLimit(call, a, err) {
+			p.storeAnswered()
+		} else {
+			p.refuseByFailure(ctx, call, a, err)
+			p.metrics.limited.WithLabelValues(a.ReasonCode).Inc()
 		}
-		return
+	case !a.Shadowed && request.ApprovalToken == "":
+		p.warnReviewer(ctx, call, a)
 	}
-	err := p.config.Ledger.Settle(ctx, call)
-	switch {
-	case err == nil:
-		p.storeAnswered()
-	case p.stopByLimit(call, a, err):
-		p.storeAnswered()
-	case errors.Is(err, store.ErrUnavailable):
-		p.storeFailed(ctx, err)
-		a.refuseCount(call, CodeStoreUnavailable,
-			"this call falls under "+call.Charges[0].Limit.Name()+", and the store of its counts is unavailable", "Try the same call again in a moment.")
-		p.metrics.limited.WithLabelValues(a.ReasonCode).Inc()
-	default:
+}
+
+func (a *answer) needServer(call *budgets.Call) {
+	a.refuseCount(call, CodeNeedsServer, "this call falls under "+call.Charges[0].Limit.Name()+", and counting calls needs a server",
+		"Do not retry it or work around the block. Tell the user that Toolgate runs with --policy, and needs --server for budgets and sequences.")
+}
+
+func (p *Pipeline) refuseByFailure(ctx context.Context, call *budgets.Call, a *answer, err error) {
+	if !errors.Is(err, store.ErrUnavailable) {
 		p.config.Logger.Error("counting a call failed", "decision_id", a.id, "error", err)
 		a.refuseCount(call, CodeInternalError, "the firewall failed while counting this call", "Tell the user.")
+		return
 	}
+	p.storeFailed(ctx, err)
+	a.refuseCount(call, CodeStoreUnavailable,
+		"this call falls under "+call.Charges[0].Limit.Name()+", and the store of its counts is unavailable", "Try the same call again in a moment.")
 }
 
 // warnReviewer adds to the reason of a hold what a budget or a sequence would say, since the approval may override it.

@@ -16,7 +16,7 @@ type metrics struct {
 	decisions *prometheus.CounterVec
 	refusals  *prometheus.CounterVec
 	held      *prometheus.CounterVec
-	limited *prometheus.CounterVec
+	limited   *prometheus.CounterVec
 	duration  prometheus.Histogram
 	// byPolicy maps a name to its *verdictCounters, which spares each call the hashing of labels.
 	byPolicy sync.Map

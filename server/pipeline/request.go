@@ -3,6 +3,7 @@ package pipeline
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/toolgate/toolgate/engine"
 	"github.com/toolgate/toolgate/server/keys"
@@ -35,6 +36,8 @@ type Request struct {
 	PolicyUnread bool
 	// CostCents is nil when the caller gave none.
 	CostCents *int64
+	// Time is when a recorded call was made. Only budgets.Offline reads it, and no wire field sets it.
+	Time time.Time
 
 	// Refusal is set when reading the request showed it to be a bad call.
 	Refusal *engine.Decision

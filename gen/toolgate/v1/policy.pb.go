@@ -1241,7 +1241,9 @@ type DryRunRequest struct {
 	// The call. Its policy field names the policy in force to try.
 	Call *DecideRequest `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
 	// A text to try in place of that policy.
-	Document      string `protobuf:"bytes,2,opt,name=document,proto3" json:"document,omitempty"`
+	Document string `protobuf:"bytes,2,opt,name=document,proto3" json:"document,omitempty"`
+	// The agent key whose budgets and sequences the call meets. The default is a caller with no key.
+	KeyId         string `protobuf:"bytes,3,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1286,6 +1288,13 @@ func (x *DryRunRequest) GetCall() *DecideRequest {
 func (x *DryRunRequest) GetDocument() string {
 	if x != nil {
 		return x.Document
+	}
+	return ""
+}
+
+func (x *DryRunRequest) GetKeyId() string {
+	if x != nil {
+		return x.KeyId
 	}
 	return ""
 }
@@ -2064,10 +2073,11 @@ const file_toolgate_v1_policy_proto_rawDesc = "" +
 	"\x13CheckPolicyResponse\x12,\n" +
 	"\x06errors\x18\x01 \x03(\v2\x14.toolgate.v1.ProblemR\x06errors\x120\n" +
 	"\bfindings\x18\x02 \x03(\v2\x14.toolgate.v1.ProblemR\bfindings\x12!\n" +
-	"\ftests_passed\x18\x03 \x01(\x05R\vtestsPassed\"[\n" +
+	"\ftests_passed\x18\x03 \x01(\x05R\vtestsPassed\"r\n" +
 	"\rDryRunRequest\x12.\n" +
 	"\x04call\x18\x01 \x01(\v2\x1a.toolgate.v1.DecideRequestR\x04call\x12\x1a\n" +
-	"\bdocument\x18\x02 \x01(\tR\bdocument\"r\n" +
+	"\bdocument\x18\x02 \x01(\tR\bdocument\x12\x15\n" +
+	"\x06key_id\x18\x03 \x01(\tR\x05keyId\"r\n" +
 	"\x0eDryRunResponse\x127\n" +
 	"\bdecision\x18\x01 \x01(\v2\x1b.toolgate.v1.DecideResponseR\bdecision\x12'\n" +
 	"\x05steps\x18\x02 \x03(\v2\x11.toolgate.v1.StepR\x05steps\"\xdd\x01\n" +

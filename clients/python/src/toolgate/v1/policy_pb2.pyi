@@ -503,8 +503,11 @@ class DryRunRequest(google.protobuf.message.Message):
 
     CALL_FIELD_NUMBER: builtins.int
     DOCUMENT_FIELD_NUMBER: builtins.int
+    KEY_ID_FIELD_NUMBER: builtins.int
     document: builtins.str
     """A text to try in place of that policy."""
+    key_id: builtins.str
+    """The agent key whose budgets and sequences the call meets. The default is a caller with no key."""
     @property
     def call(self) -> toolgate.v1.decision_pb2.DecideRequest:
         """The call. Its policy field names the policy in force to try."""
@@ -514,9 +517,10 @@ class DryRunRequest(google.protobuf.message.Message):
         *,
         call: toolgate.v1.decision_pb2.DecideRequest | None = ...,
         document: builtins.str = ...,
+        key_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["call", b"call"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["call", b"call", "document", b"document"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["call", b"call", "document", b"document", "key_id", b"key_id"]) -> None: ...
 
 global___DryRunRequest = DryRunRequest
 
