@@ -1,16 +1,18 @@
-// Package events records decisions, off the path that answers them.
+// Package events records decisions, off the path that answers them, and reads them back.
+//
+// Decisions are queued (log.go), masked and packed into blocks (pack.go), and
+// the blocks go to the decision log (lines.go) and to the store (write.go).
+// The store has one sequence of blocks for all replicas (head.go). Each stretch
+// of them has summaries (summary.go), from which readers know which to read.
 package events
 
 import (
 	"time"
-	"unsafe"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/toolgate/toolgate/engine"
 )
 
-// Event is one decision. Its maker bounds the strings that came from a caller.
+// Event is one decision, or the mark of a loss.
 type Event struct {
 	Time                  time.Time
 	DecisionID            string
@@ -19,7 +21,14 @@ type Event struct {
 	AgentID, RunID        string
 	Tool                  string
 	Surface               engine.Surface
-	Arguments             Arguments
+
+	// Arguments are given to Record as the caller sent them. Everywhere else they are masked.
+	Arguments string
+	// Masked is set if masking changed or withheld any of them, and Truncated if they were then cut.
+	Masked, Truncated bool
+	// CostCents is what the caller said that the call costs, if HasCost.
+	CostCents int64
+	HasCost   bool
 
 	Verdict engine.Verdict
 	// Shadowed is set when shadow mode turned ShadowVerdict into Verdict.
@@ -30,60 +39,50 @@ type Event struct {
 	RiskFactors        []string
 	// ApprovalID is the hold that the call opened, met or spent.
 	ApprovalID string
+
+	// Lost is above 0 in a mark of that many missing decisions, which has only a Time besides.
+	Lost int64
 }
 
-// size is about how much memory a queued event holds. The fields that it
-// leaves out are shared with the policy or the key.
-func (e *Event) size() int {
-	return int(unsafe.Sizeof(*e)) + len(e.DecisionID) + len(e.AgentID) + len(e.RunID) + len(e.Tool) + len(e.Reason) +
-		len(e.ApprovalID) + e.Arguments.size()
-}
+// class is a verdict, or else shadowed plus the verdict that shadow mode turned into audit.
+type class uint8
 
-// appendLine appends the event as one line of JSON, without its empty fields.
-func (e *Event) appendLine(line []byte) []byte {
-	line = appendStart(line, "decision", e.Time)
-	line = appendField(line, `,"decision_id":`, e.DecisionID)
-	line = appendField(line, `,"policy":`, e.Policy)
-	line = appendField(line, `,"policy_version":`, e.PolicyVersion)
-	line = appendField(line, `,"key_id":`, e.KeyID)
-	line = appendField(line, `,"key_name":`, e.KeyName)
-	line = appendField(line, `,"agent_id":`, e.AgentID)
-	line = appendField(line, `,"run_id":`, e.RunID)
-	line = appendField(line, `,"tool_name":`, e.Tool)
-	line = appendField(line, `,"surface":`, e.Surface.String())
-	line = appendField(line, `,"verdict":`, e.Verdict.String())
+const (
+	shadowed = class(engine.Allow) + 1
+	classes  = shadowed + class(engine.Sanitize) + 1
+)
+
+func (e *Event) class() class {
 	if e.Shadowed {
-		line = appendField(line, `,"shadow_verdict":`, e.ShadowVerdict.String())
+		return shadowed + class(e.ShadowVerdict)
 	}
-	line = appendField(line, `,"reason_code":`, e.ReasonCode)
-	line = appendField(line, `,"reason":`, e.Reason)
-	line = appendField(line, `,"rule_label":`, e.RuleLabel)
-	if len(e.RiskFactors) > 0 {
-		before := `,"risk_factors":[`
-		for _, factor := range e.RiskFactors {
-			line, _ = jsontext.AppendQuote(append(line, before...), factor)
-			before = ","
-		}
-		line = append(line, ']')
-	}
-	line = appendField(line, `,"approval_id":`, e.ApprovalID)
-	arguments, cut := e.Arguments.Masked()
-	if line = appendField(line, `,"arguments_json":`, arguments); cut {
-		line = append(line, `,"arguments_truncated":true`...)
-	}
-	return append(line, "}\n"...)
+	return class(e.Verdict)
 }
 
-func appendStart(line []byte, kind string, at time.Time) []byte {
-	line = at.UTC().AppendFormat(append(line, `{"time":"`...), time.RFC3339Nano)
-	return appendField(append(line, '"'), `,"type":`, kind)
+func (e *Event) setClass(c class) {
+	e.Verdict, e.Shadowed, e.ShadowVerdict = engine.Verdict(c), false, 0
+	if c >= shadowed {
+		e.Verdict, e.Shadowed, e.ShadowVerdict = engine.Audit, true, engine.Verdict(c-shadowed)
+	}
 }
 
-func appendField(line []byte, key, value string) []byte {
-	if value == "" {
-		return line
+// Counts counts each decision once: as shadowed if shadow mode changed its verdict.
+type Counts [classes]int64
+
+// Enforced is the number of decisions with a verdict that shadow mode did not give.
+func (c *Counts) Enforced(verdict engine.Verdict) int64 { return c[verdict] }
+
+// Shadowed is the number of decisions in which shadow mode spared a verdict that stops or changes a call.
+func (c *Counts) Shadowed(verdict engine.Verdict) int64 { return c[shadowed+class(verdict)] }
+
+func (c *Counts) add(other *Counts) {
+	for i, n := range other {
+		c[i] += n
 	}
-	// The only error is invalid UTF-8, which is written as U+FFFD.
-	line, _ = jsontext.AppendQuote(append(line, key...), value)
-	return line
+}
+
+// Loss marks decisions that were answered before Time and are missing from the record.
+type Loss struct {
+	Time  time.Time
+	Count int64
 }

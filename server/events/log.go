@@ -1,165 +1,208 @@
 package events
 
 import (
-	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
+	"unsafe"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/toolgate/toolgate/engine"
+	"github.com/toolgate/toolgate/store"
+)
+
+// The defaults and bounds of Limits.
+const (
+	DefaultMaxAge   = 7 * 24 * time.Hour
+	DefaultMaxBytes = 1 << 30
+	LowestMaxBytes  = 1 << 20
+	HighestMaxBytes = 16 << 30
 )
 
 const (
-	// flushInterval is the longest that an event waits for a working writer.
-	flushInterval = 200 * time.Millisecond
-	// batchBytes is how much is gathered for one write.
-	batchBytes = 128 << 10
-	// maxQueueBytes is how much may wait for a slow writer before events are lost.
-	maxQueueBytes = 16 << 20
-	// maxUnmaskedBytes is how much of that may still need masking.
-	maxUnmaskedBytes = maxQueueBytes / 4
+	// flushInterval is the longest that an event waits for a destination that works.
+	flushInterval = 250 * time.Millisecond
+	// packBytes is how much of the queue is packed at a time: little enough to be still in the processor's cache.
+	packBytes = 256 << 10
+	// maxQueueBytes is where a caller of Record does the packing, which waits for no destination.
+	maxQueueBytes = 4 << 20
 )
 
-// Log writes events as JSON lines. It never makes a decision wait: what cannot
-// be queued or written is counted, and marked in the log by a line of type "loss".
-type Log struct {
-	mu          sync.Mutex
-	queue       []Event
-	queuedBytes int
-
-	lost atomic.Uint64
-
-	wake, stop, done chan struct{}
-
-	// The rest belongs to the writing goroutine.
-	out     io.Writer
-	logger  *slog.Logger
-	marked  uint64 // how much of lost the log already shows
-	torn    bool   // the output ends in the middle of a line
-	failing bool
-	lines   []byte
+// Limits caps the events in the store, over all replicas. A zero is the default.
+type Limits struct {
+	MaxAge   time.Duration
+	MaxBytes int64
 }
 
-// NewLog starts a log on out. Close stops it.
-func NewLog(out io.Writer, logger *slog.Logger) *Log {
-	l := &Log{
-		out: out, logger: logger,
-		wake: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
+// Config is what a Log stands on.
+type Config struct {
+	Store store.Store
+	Limits
+	// Lines takes each event as a line of JSON. It and Metrics may be nil.
+	Lines   io.Writer
+	Metrics prometheus.Registerer
+	Logger  *slog.Logger
+}
+
+// Log records events and reads them back. No decision waits for the store or
+// the decision log: what one of them cannot take is counted, and marked there.
+type Log struct {
+	mu          sync.Mutex
+	queue       []queued
+	queuedBytes int
+	wake        chan struct{}
+
+	packing sync.Mutex
+	spare   []queued
+	packer  *packer
+
+	writer *writer
+	lines  *lineWriter // may be nil
+	shelf  *shelf
+	feed   *feed
+
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+type queued struct {
+	Event
+	policy *engine.Policy
+}
+
+// Open starts a log. Close stops it.
+func Open(config Config) *Log {
+	config.MaxAge, config.MaxBytes = cmp.Or(config.MaxAge, DefaultMaxAge), cmp.Or(config.MaxBytes, DefaultMaxBytes)
+	l := &Log{wake: make(chan struct{}, 1), stopped: make(chan struct{}), shelf: newShelf(config.Store)}
+	l.feed = newFeed(l.shelf)
+	l.writer = startWriter(config, l.feed.wake)
+	if config.Lines != nil {
+		l.lines = startLineWriter(config.Lines, config.Logger)
 	}
-	go l.run()
+	l.packer = newPacker(cleanText, func(b block) {
+		if l.writer.backlog.push(b); l.lines != nil {
+			l.lines.backlog.push(b)
+		}
+	})
+	l.register(config.Metrics)
+	ctx, stop := context.WithCancel(context.Background())
+	l.stop = stop
+	go l.run(ctx)
 	return l
 }
 
-// Record queues a copy of the event. Its arguments are masked by the writer,
-// unless that is falling behind: then the caller masks, and so cuts, them.
-func (l *Log) Record(event *Event) {
-	size := event.size()
+func (l *Log) register(metrics prometheus.Registerer) {
+	factory := promauto.With(metrics)
+	losses := func(name, help string, b *backlog) {
+		factory.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 {
+			lost, _ := b.state()
+			return float64(lost)
+		})
+	}
+	losses("toolgate_events_lost_total", "Decisions that are missing from the stored events.", l.writer.backlog)
+	if l.lines != nil {
+		losses("toolgate_decision_log_lost_total", "Decisions that are missing from the decision log.", l.lines.backlog)
+	}
+	factory.NewCounterFunc(prometheus.CounterOpts{Name: "toolgate_events_stored_total", Help: "Decisions that this server has stored as events."},
+		func() float64 { return float64(l.writer.storedEvents.Load()) })
+	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "toolgate_events_bytes", Help: "The size of the stored events of all replicas, with their summaries."},
+		func() float64 { return float64(l.writer.storedBytes.Load()) })
+}
+
+// Record queues a copy of an event, to be masked. The policy, which may be nil,
+// also masks what its sanitize rules find.
+func (l *Log) Record(e *Event, policy *engine.Policy) {
+	if max(len(e.Tool), len(e.AgentID), len(e.RunID)) > maxNameBytes {
+		e.Tool, e.AgentID, e.RunID = clipName(e.Tool), clipName(e.AgentID), clipName(e.RunID)
+	}
+	size := int(unsafe.Sizeof(*e)) + len(e.Arguments)
 	l.mu.Lock()
-	if l.queuedBytes+size > maxUnmaskedBytes {
-		l.mu.Unlock()
-		event.Arguments.Masked()
-		size = event.size()
-		l.mu.Lock()
+	if len(l.queue) == cap(l.queue) {
+		l.queue = append(l.queue, queued{})[:len(l.queue)]
 	}
-	before := l.queuedBytes
-	if before+size > maxQueueBytes {
-		l.mu.Unlock()
-		l.lost.Add(1)
-		return
-	}
-	l.queue = append(l.queue, *event)
+	l.queue = l.queue[:len(l.queue)+1]
+	slot := &l.queue[len(l.queue)-1]
+	slot.Event, slot.policy = *e, policy
 	l.queuedBytes += size
+	total := l.queuedBytes
 	l.mu.Unlock()
 
-	if before < batchBytes && before+size >= batchBytes {
-		select {
-		case l.wake <- struct{}{}:
-		default:
-		}
+	if total > maxQueueBytes {
+		l.pack(false)
+	} else if total >= packBytes && total-size < packBytes {
+		signal(l.wake)
 	}
 }
 
-// Lost is the number of events that were dropped or could not be written.
-func (l *Log) Lost() uint64 { return l.lost.Load() }
-
-// Close writes what is queued, and waits for that until ctx ends.
-func (l *Log) Close(ctx context.Context) error {
-	close(l.stop)
-	select {
-	case <-l.done:
-	case <-ctx.Done():
-		return fmt.Errorf("the decision log is not taking writes, so its last decisions are lost: %w", ctx.Err())
-	}
-	if unmarked := l.lost.Load() - l.marked; unmarked > 0 {
-		return fmt.Errorf("the decision log cannot be written: its last %d decisions are lost", unmarked)
-	}
-	return nil
-}
-
-func (l *Log) run() {
-	defer close(l.done)
+func (l *Log) run(ctx context.Context) {
+	defer close(l.stopped)
 	ticker := time.NewTicker(flushInterval)
 	defer ticker.Stop()
-	var batch []Event
-	for stopping := false; !stopping; {
+	for {
 		select {
-		case <-ticker.C:
 		case <-l.wake:
-		case <-l.stop:
-			stopping = true
+			l.pack(false)
+		case <-ticker.C:
+			if l.pack(true); l.lines != nil {
+				signal(l.lines.backlog.wake)
+			}
+			signal(l.writer.backlog.wake)
+		case <-ctx.Done():
+			return
 		}
-		l.mu.Lock()
-		batch, l.queue, l.queuedBytes = l.queue, batch[:0], 0
-		l.mu.Unlock()
-
-		l.writeEvents(batch)
-		l.markLoss()
-		clear(batch)
 	}
 }
 
-func (l *Log) writeEvents(batch []Event) {
+// pack masks and packs the queue. With flush it also sends off a block that is not full.
+func (l *Log) pack(flush bool) {
+	l.packing.Lock()
+	defer l.packing.Unlock()
+	l.mu.Lock()
+	batch := l.queue
+	l.queue, l.queuedBytes = l.spare, 0
+	l.mu.Unlock()
+
 	for i := range batch {
-		l.lines = batch[i].appendLine(l.lines)
-		if len(l.lines) >= batchBytes || i == len(batch)-1 {
-			l.lost.Add(l.flush())
-		}
+		e := &batch[i]
+		e.maskArguments(e.policy)
+		l.packer.add(&e.Event)
+	}
+	clear(batch)
+	if l.spare = batch[:0]; flush {
+		l.packer.flush()
 	}
 }
 
-func (l *Log) markLoss() {
-	unmarked := l.lost.Load() - l.marked
-	if unmarked == 0 {
-		return
-	}
-	l.lines = append(appendStart(l.lines, "loss", time.Now()), `,"lost":`...)
-	l.lines = append(strconv.AppendUint(l.lines, unmarked, 10), "}\n"...)
-	if l.flush() == 0 {
-		l.marked += unmarked
-		l.logger.Warn("the decision log has lost decisions", "lost", unmarked)
+// Flush returns once what was recorded before it is stored, or the store has failed to take it.
+func (l *Log) Flush(ctx context.Context) {
+	l.pack(true)
+	if _, waiting := l.writer.backlog.state(); waiting > 0 {
+		l.writer.flush(ctx)
 	}
 }
 
-// flush writes l.lines and returns how many of them did not get out whole.
-func (l *Log) flush() (unwritten uint64) {
-	lines := l.lines
-	l.lines = lines[:0]
-
-	var n int
-	var err error
-	if l.torn {
-		_, err = io.WriteString(l.out, "\n")
+// Close writes what is queued, and tries that until ctx ends. It returns nil unless something was lost unmarked.
+func (l *Log) Close(ctx context.Context) error {
+	l.stop()
+	<-l.stopped
+	l.feed.close()
+	l.pack(true)
+	var linesErr error
+	var closing sync.WaitGroup
+	if l.lines != nil {
+		closing.Go(func() { linesErr = l.lines.close(ctx) })
 	}
-	if err == nil {
-		n, err = l.out.Write(lines)
-		l.torn = n > 0 && lines[n-1] != '\n'
+	l.writer.close(ctx)
+	closing.Wait()
+	if _, missing := l.writer.backlog.state(); missing > 0 {
+		return errors.Join(fmt.Errorf("the store is not taking events: the last %d decisions are missing from it", missing), linesErr)
 	}
-	if err != nil && !l.failing {
-		l.logger.Error("cannot write the decision log", "error", err)
-	}
-	l.failing = err != nil
-	return uint64(bytes.Count(lines[n:], []byte("\n")))
+	return linesErr
 }

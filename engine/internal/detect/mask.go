@@ -15,9 +15,28 @@ var masked = sync.OnceValue(func() *Finder {
 	return &Finder{scanner: newScanner(slices.Concat(secrets, identityNumbers, []pattern{
 		{credential, []string{":="}, assignedCredential},
 		{credential, literal("--"), optionCredential},
-		{credential, []string{"g", "kt", "_"}, toolgateSecret},
+		toolgateSecrets,
 	}))}
 })
+
+// maskedInText leaves out what only follows a word such as password, since tools and rules are named so.
+var maskedInText = sync.OnceValue(func() *Finder {
+	return &Finder{scanner: newScanner(slices.Concat(secrets, identityNumbers, []pattern{toolgateSecrets}))}
+})
+
+var toolgateSecrets = pattern{credential, []string{"g", "kt", "_"}, toolgateSecret}
+
+// MaskText returns plain text without its secrets, card and social security numbers.
+func MaskText(text string) string {
+	var buffer [4]span
+	spans := maskedInText().scanner.scan(buffer[:0], text, "")
+	if len(spans) == 0 {
+		return text
+	}
+	out := editor{source: text, expected: len(text)}
+	out.redact(0, merge(spans))
+	return out.finish(len(text))
+}
 
 var (
 	plainByte  = newClass(lowers + "_")
@@ -27,7 +46,7 @@ var (
 // Mask returns valid JSON without its secrets, card and social security
 // numbers, the values of keys such as password, and what the finders find.
 // A result over limit bytes is cut to fit, and is then no longer JSON.
-func Mask(json string, limit int, finders ...*Finder) (text string, cut bool) {
+func Mask(json string, limit int, finders ...*Finder) (text string, changed, cut bool) {
 	s := newSearch()
 	defer s.release()
 	var buffer [4]*Finder
@@ -67,12 +86,12 @@ func Mask(json string, limit int, finders ...*Finder) (text string, cut bool) {
 		}
 	}
 	if text = out.finish(t.end); len(text) <= limit {
-		return text, false
+		return text, out.copied > 0, false
 	}
 	for limit > 0 && !utf8.RuneStart(text[limit]) {
 		limit--
 	}
-	return strings.Clone(text[:limit]), true // A copy lets the rest be collected.
+	return strings.Clone(text[:limit]), out.copied > 0, true // A copy lets the rest be collected.
 }
 
 // isPlainWords reports whether text is too short and plain for masked to find

@@ -1,0 +1,173 @@
+package events
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/toolgate/toolgate/store"
+)
+
+const (
+	// readBatch bounds the blocks, or the summaries, of one read, and so how long it makes others wait.
+	readBatch = 32
+	// maxShelfBytes bounds the summaries in memory, by their stored size.
+	maxShelfBytes = 128 << 20
+)
+
+// shelf reads stored events. It keeps the summaries that it has read, since they never change.
+type shelf struct {
+	store store.Store
+
+	mu    sync.Mutex
+	parts map[partKey]shelved
+	bytes int
+	// oldest is the first segment of the last head that was read.
+	oldest segment
+}
+
+// partKey has all of the segment, since a store that has lost writes uses its numbers again.
+type partKey struct {
+	record string
+	segment
+}
+
+type shelved struct {
+	part  stored
+	bytes int
+}
+
+func newShelf(s store.Store) *shelf { return &shelf{store: s, parts: map[partKey]shelved{}} }
+
+// view is the stored events at one instant, less what is trimmed while they are read.
+type view struct {
+	*head
+	shelf *shelf
+}
+
+func (s *shelf) view(ctx context.Context) (view, error) {
+	h, err := readHead(ctx, s.store)
+	if err != nil {
+		return view{}, err
+	}
+	oldest := segment{start: h.next}
+	if len(h.segments) > 0 {
+		oldest = h.segments[0]
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if oldest != s.oldest {
+		s.oldest = oldest
+		maps.DeleteFunc(s.parts, func(k partKey, v shelved) bool {
+			gone := k.start < oldest.start || k.start >= h.next
+			if gone {
+				s.bytes -= v.bytes
+			}
+			return gone
+		})
+	}
+	return view{h, s}, nil
+}
+
+// view first stores what this process has recorded, so that a caller finds its own decisions.
+func (l *Log) view(ctx context.Context) (view, error) {
+	l.Flush(ctx)
+	return l.shelf.view(ctx)
+}
+
+// readParts returns one part of the summary of each segment. That of a trimmed segment is empty.
+func readParts[Part stored](ctx context.Context, s *shelf, record string, segments []segment) ([]Part, error) {
+	parts := make([]Part, len(segments))
+	var missing []int
+	s.mu.Lock()
+	for i, segment := range segments {
+		if found, ok := s.parts[partKey{record, segment}]; ok {
+			parts[i] = found.part.(Part)
+		} else {
+			missing = append(missing, i)
+		}
+	}
+	s.mu.Unlock()
+
+	for some := range slices.Chunk(missing, readBatch/4) {
+		keys := make([]string, len(some))
+		for n, i := range some {
+			keys[n] = key(record, segments[i].start)
+		}
+		found, err := s.store.Get(ctx, keys...)
+		if err != nil {
+			return nil, err
+		}
+		for n, i := range some {
+			parts[i] = newPart(record).(Part)
+			if value := found.Records[n].Value; value != nil {
+				if err := decode(value, parts[i]); err != nil {
+					return nil, err
+				}
+				s.keep(partKey{record, segments[i]}, shelved{parts[i], len(value)})
+			}
+		}
+	}
+	return parts, nil
+}
+
+func (s *shelf) keep(k partKey, v shelved) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.parts[k]; !known && s.bytes+v.bytes <= maxShelfBytes {
+		s.parts[k], s.bytes = v, s.bytes+v.bytes
+	}
+}
+
+// readBlocks reads the blocks that atHand does not give. A trimmed one is nil.
+func readBlocks(ctx context.Context, s store.Store, refs []blockRef, atHand func(blockRef) []byte) ([][]byte, error) {
+	blocks := make([][]byte, len(refs))
+	var missing []int
+	for i, ref := range refs {
+		if blocks[i] = atHand(ref); blocks[i] == nil {
+			missing = append(missing, i)
+		}
+	}
+	for some := range slices.Chunk(missing, readBatch) {
+		keys := make([]string, len(some))
+		for n, i := range some {
+			keys[n] = key(blockRecord, refs[i].number)
+		}
+		found, err := s.Get(ctx, keys...)
+		if err != nil {
+			return nil, err
+		}
+		for n, i := range some {
+			blocks[i] = found.Records[n].Value
+		}
+	}
+	return blocks, nil
+}
+
+func (v view) blocks(ctx context.Context, refs []blockRef) ([][]byte, error) {
+	return readBlocks(ctx, v.shelf.store, refs, func(ref blockRef) []byte {
+		if ref.number == v.next {
+			return v.tail.data
+		}
+		return nil
+	})
+}
+
+var summarizers = sync.Pool{New: func() any { return new(summarizer) }}
+
+// summarizeOpen summarizes the blocks that are in no segment yet, if they have times within a span.
+func (v view) summarizeOpen(ctx context.Context, within span, want wanted) (summary, error) {
+	refs := slices.DeleteFunc(slices.Clone(v.unsummarized()), func(ref blockRef) bool { return !ref.overlaps(within) })
+	blocks, err := v.blocks(ctx, refs)
+	if err != nil {
+		return summary{}, err
+	}
+	s := summarizers.Get().(*summarizer)
+	defer summarizers.Put(s)
+	return s.summarize(refs, blocks, want), nil
+}
+
+func (v view) segmentsWithin(within span) []segment {
+	return slices.DeleteFunc(slices.Clone(v.segments), func(s segment) bool { return !s.overlaps(within) })
+}
