@@ -24,6 +24,8 @@ type bucket struct {
 	glob    glob.Glob
 	// browses is set if a rule's path goes inside the arguments.
 	browses bool
+	// sanitizes is set if one of the rules does.
+	sanitizes bool
 }
 
 // affixes files buckets under a text that a name must contain.
@@ -54,6 +56,7 @@ func newIndex(rules []*rule) index {
 				x.file(b)
 			}
 			b.all, b.browses = append(b.all, int32(i)), b.browses || browses
+			b.sanitizes = b.sanitizes || r.finder != nil
 		}
 	}
 	for _, b := range byGlob {

@@ -81,6 +81,12 @@ var access = map[string]audience{
 	console.SessionRoute: reviewers,
 	console.SignOutRoute: reviewers,
 
+	toolgatev1.EventService_ListEvents_FullMethodName:  reviewers,
+	toolgatev1.EventService_WatchEvents_FullMethodName: reviewers,
+	toolgatev1.EventService_CountEvents_FullMethodName: reviewers,
+	toolgatev1.EventService_ListRuns_FullMethodName:    reviewers,
+	toolgatev1.EventService_ListTools_FullMethodName:   reviewers,
+
 	"GET /metrics": anyRole,
 
 	// Reflection tells only the published schema, and grpcurl cannot check health without it.

@@ -50,6 +50,12 @@ var admitted = map[string]string{
 	"/toolgate.v1.BudgetService/ListBudgets":     "reviewer admin",
 	"/toolgate.v1.AuditService/ListAuditEntries": "reviewer admin",
 
+	"/toolgate.v1.EventService/ListEvents":  "reviewer admin",
+	"/toolgate.v1.EventService/WatchEvents": "reviewer admin",
+	"/toolgate.v1.EventService/CountEvents": "reviewer admin",
+	"/toolgate.v1.EventService/ListRuns":    "reviewer admin",
+	"/toolgate.v1.EventService/ListTools":   "reviewer admin",
+
 	"/toolgate.v1.KeyService/CreateKey": "admin",
 	"/toolgate.v1.KeyService/ListKeys":  "admin",
 	"/toolgate.v1.KeyService/RevokeKey": "admin",

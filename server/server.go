@@ -29,7 +29,7 @@ import (
 	"github.com/toolgate/toolgate/store"
 )
 
-// logCloseTimeout bounds the wait for the decision log's last write.
+// logCloseTimeout bounds the wait for the last events to be written.
 const logCloseTimeout = 5 * time.Second
 
 // Config is all that a Server is told.
@@ -54,6 +54,8 @@ type Config struct {
 	Policies      []string
 	DefaultPolicy string
 
+	// Events caps the decisions that the store keeps.
+	Events events.Limits
 	// DecisionLog takes a line of JSON for each decision. It may be nil.
 	DecisionLog io.Writer
 	// StopTimeout bounds the wait for calls in flight when the server stops.
@@ -76,7 +78,7 @@ type Server struct {
 
 	metrics  *prometheus.Registry
 	policies *policies.Set
-	events   *events.Log // nil without a decision log
+	events   *events.Log
 	holds    *holds
 	ledger   *budgets.Ledger
 	pipeline *pipeline.Pipeline
@@ -122,13 +124,7 @@ func listenWith(config Config, listen listenFunc) (*Server, error) {
 	}
 	s.mux = portmux.New(s.listener, tlsConfig, config.Logger)
 
-	if config.DecisionLog != nil {
-		s.events = events.NewLog(config.DecisionLog, config.Logger)
-		s.metrics.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
-			Name: "toolgate_decision_log_lost_total",
-			Help: "Decisions that are missing from the decision log.",
-		}, func() float64 { return float64(s.events.Lost()) }))
-	}
+	s.events = events.Open(events.Config{Store: config.Store, Limits: config.Events, Lines: config.DecisionLog, Metrics: s.metrics, Logger: config.Logger})
 	s.ledger = budgets.New(config.Store, budgets.Config{KeyBytes: int64(config.BudgetMiB) << 20, Logger: config.Logger})
 	s.pipeline = pipeline.New(pipeline.Config{Policies: s.policies, Holds: s.holds.Service, Ledger: s.ledger, Logger: config.Logger, Metrics: s.metrics, Events: s.events})
 	s.stopping, s.stop = context.WithCancel(context.Background())
@@ -150,7 +146,7 @@ func (s *Server) openPort(listen listenFunc) error {
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
 // Serve answers calls until ctx ends. It then finishes the calls in flight and
-// the decision log, and returns nil unless something was lost.
+// their events, and returns nil unless something was lost.
 func (s *Server) Serve(ctx context.Context) error {
 	// Draining a grpc.Server cuts off the calls that came through its ServeHTTP, so those get their own.
 	native, bridged := s.newGRPCServer(grpc.NumStreamWorkers(streamWorkers)), s.newGRPCServer()
@@ -175,9 +171,6 @@ func (s *Server) Serve(ctx context.Context) error {
 	s.holds.close()
 	running.Wait()
 
-	if s.events == nil {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), logCloseTimeout)
 	defer cancel()
 	return s.events.Close(ctx)

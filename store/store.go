@@ -47,6 +47,9 @@ type Store interface {
 	// round trip. Tx.Epoch and Tx.Before make a commit depend on the real ones.
 	Now() Stamp
 
+	// Space tells how full the store is, so that what can be spared leaves room for the rest.
+	Space(ctx context.Context) (Space, error)
+
 	// Close ends waiting calls. Later calls return ErrUnavailable.
 	Close() error
 }
@@ -73,6 +76,9 @@ type Stamp struct {
 	// returns to an earlier value. It consists of letters and digits.
 	Epoch string
 }
+
+// Space is in bytes. Limit is 0 for a store that knows of none.
+type Space struct{ Used, Limit int64 }
 
 // Version identifies one write of a record. Versions have no order and are
 // not used again, even after a deletion or a loss of writes.

@@ -57,6 +57,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&o.TLS.Key, "tls-key", "", "the PEM `file` of its private key")
 	flags.StringVar(&o.TLS.ClientCA, "tls-client-ca", "", "require client certificates from an authority in this PEM `file`")
 	flags.StringVar(&o.decisionLog, "decision-log", "", "append each decision to this `file` as a line of JSON; - is standard output")
+	addEventLimitFlags(cmd, &o.Events)
 	flags.DurationVar(&o.StopTimeout, "stop-timeout", 10*time.Second, "how long a stop waits for calls in flight")
 	flags.StringVar(&o.logFormat, "log-format", "text", "the `format` of the log on standard error: text or json")
 	flags.StringVar(&o.logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")

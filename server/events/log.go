@@ -22,7 +22,7 @@ import (
 const (
 	DefaultMaxAge   = 7 * 24 * time.Hour
 	DefaultMaxBytes = 1 << 30
-	LowestMaxBytes  = 1 << 20
+	LowestMaxBytes  = 1e6
 	HighestMaxBytes = 16 << 30
 )
 

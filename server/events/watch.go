@@ -20,7 +20,7 @@ var (
 	ErrSlowReader      = errors.New("the watcher has fallen too far behind: narrow its filters, or list the events")
 	ErrTooManyWatchers = errors.New("this server has too many watchers of events")
 	ErrClosed          = errors.New("the server is stopping")
-	ErrRewound = errors.New("the store has lost its latest events, so the watch must start again")
+	ErrRewound         = errors.New("the store has lost its latest events, so the watch must start again")
 )
 
 // feed is the one reader of the store for all watchers. It runs only while there are some.

@@ -70,16 +70,19 @@ func (p *Pipeline) Decide(ctx context.Context, caller *keys.Caller, request *Req
 	response := respond(policy, &decision)
 	p.metrics.count(response.Policy, &decision.Decision, time.Since(epoch)-start)
 	if p.config.Events != nil {
-		p.config.Events.Record(&events.Event{
+		event := events.Event{
 			Time: time.Now(), DecisionID: response.DecisionId,
 			Policy: response.Policy, PolicyVersion: response.PolicyVersion,
-			KeyID: caller.ID, KeyName: caller.Name,
-			AgentID: Clip(request.AgentID), RunID: Clip(request.RunID),
-			Tool: Clip(request.Tool), Surface: request.Surface, Arguments: events.ArgumentsOf(request.Call, policy),
+			KeyID: caller.ID, KeyName: caller.Name, AgentID: request.AgentID, RunID: request.RunID,
+			Tool: request.Tool, Surface: request.Surface, Arguments: request.Arguments,
 			Verdict: decision.Verdict, Shadowed: decision.Shadowed, ShadowVerdict: decision.ShadowVerdict,
 			Reason: decision.Reason, ReasonCode: decision.ReasonCode,
 			RuleLabel: response.RuleLabel, RiskFactors: decision.RiskFactors, ApprovalID: decision.approvalID,
-		})
+		}
+		if request.CostCents != nil {
+			event.CostCents, event.HasCost = *request.CostCents, true
+		}
+		p.config.Events.Record(&event, policy)
 	}
 	return response
 }

@@ -109,6 +109,12 @@ func (s *Store) Close() error { return s.close() }
 // Now implements store.Store.
 func (s *Store) Now() store.Stamp { return store.Stamp{Time: time.Now(), Epoch: s.epoch} }
 
+// Space implements store.Store. The file has no limit of its own.
+func (s *Store) Space(ctx context.Context) (space store.Space, err error) {
+	err = s.view(ctx, func(tx *bbolt.Tx) { space.Used = tx.Size() })
+	return space, err
+}
+
 // readStamp is never later than a batch that is not yet visible. Otherwise a
 // reader could see a deadline pass, and then a commit that was made before it.
 func (s *Store) readStamp() store.Stamp {

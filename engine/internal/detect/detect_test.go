@@ -197,7 +197,7 @@ func TestMask(t *testing.T) {
 		`{"env":[{"name":"DB_PASSWORD","value":"abc"}]}`:                `{"env":[{"name":"DB_PASSWORD","value":"#"}]}`,
 	} {
 		want = regexp.MustCompile(`#(\D)`).ReplaceAllString(want, "[redacted:credential]$1")
-		if got, cut := Mask(in, math.MaxInt); got != want || cut {
+		if got, _, cut := Mask(in, math.MaxInt); got != want || cut {
 			t.Errorf("%s became\n%s, want\n%s", in, got, want)
 		}
 	}
@@ -220,9 +220,9 @@ func TestCredentialNames(t *testing.T) {
 
 func TestMaskCutsAfterMasking(t *testing.T) {
 	in := `{"a":"éé ` + accessKey + `","password":"hunter2","n":[4111111111111111]}`
-	whole, _ := Mask(in, math.MaxInt)
+	whole, _, _ := Mask(in, math.MaxInt)
 	for limit := range len(whole) + 2 {
-		got, cut := Mask(in, limit)
+		got, _, cut := Mask(in, limit)
 		if !strings.HasPrefix(whole, got) || len(got) > limit || len(got) < min(limit-1, len(whole)) || !utf8.ValidString(got) || cut != (got != whole) {
 			t.Errorf("at %d: %q, cut %v", limit, got, cut)
 		}
@@ -241,7 +241,7 @@ func FuzzOutputIsJSON(f *testing.F) {
 			in = quote(in)
 		}
 		redacted, found := Redact(in, everything)
-		masked, _ := Mask(in, math.MaxInt, everything)
+		masked, _, _ := Mask(in, math.MaxInt, everything)
 		if !jsontext.Value(redacted).IsValid() || !json.Valid([]byte(masked)) || found == nil && redacted != in {
 			t.Errorf("%s became %s and %s", in, redacted, masked)
 		}

@@ -47,7 +47,7 @@ func TestScannerMeetsEveryAnchorInOrder(t *testing.T) {
 
 func TestMaskRemovesOurOwnSecrets(t *testing.T) {
 	hex := strings.Repeat("0a1b2c3d", 8)
-	got, _ := Mask(`{"a":"use tgk_`+hex[:40]+`.","b":"tgt_`+hex+`","c":"apr_`+hex[:32]+` tgt_lang"}`, 1<<10)
+	got, _, _ := Mask(`{"a":"use tgk_`+hex[:40]+`.","b":"tgt_`+hex+`","c":"apr_`+hex[:32]+` tgt_lang"}`, 1<<10)
 	if want := `{"a":"use [redacted:credential].","b":"[redacted:credential]","c":"apr_` + hex[:32] + ` tgt_lang"}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -428,7 +428,9 @@ type ListEventsRequest struct {
 	// Only this policy.
 	Policy string `protobuf:"bytes,9,opt,name=policy,proto3" json:"policy,omitempty"`
 	// Only events before this time.
-	Until         *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=until,proto3" json:"until,omitempty"`
+	Until *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=until,proto3" json:"until,omitempty"`
+	// Give the oldest events first.
+	OldestFirst   bool `protobuf:"varint,11,opt,name=oldest_first,json=oldestFirst,proto3" json:"oldest_first,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -533,10 +535,17 @@ func (x *ListEventsRequest) GetUntil() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ListEventsRequest) GetOldestFirst() bool {
+	if x != nil {
+		return x.OldestFirst
+	}
+	return false
+}
+
 // ListEventsResponse is a page of events.
 type ListEventsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The events, newest first.
+	// The events, newest first. A page of large ones may have fewer than page_size.
 	Events []*Event `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -857,7 +866,8 @@ func (x *CountEventsResponse) GetSteps() []*EventCount {
 // EventCount counts the decisions of one step.
 type EventCount struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// When the step starts.
+	// When the step starts: a multiple of its length. What lies outside the span,
+	// widened to whole seconds, is not counted in the first step or the last.
 	Start  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=start,proto3" json:"start,omitempty"`
 	Counts *VerdictCounts         `protobuf:"bytes,2,opt,name=counts,proto3" json:"counts,omitempty"`
 	// The decisions that are missing from the record.
@@ -1341,7 +1351,7 @@ const file_toolgate_v1_event_proto_rawDesc = "" +
 	"\vshadow_deny\x18\x06 \x01(\x03R\n" +
 	"shadowDeny\x12'\n" +
 	"\x0fshadow_sanitize\x18\a \x01(\x03R\x0eshadowSanitize\x126\n" +
-	"\x17shadow_pending_approval\x18\b \x01(\x03R\x15shadowPendingApproval\"\xf4\x02\n" +
+	"\x17shadow_pending_approval\x18\b \x01(\x03R\x15shadowPendingApproval\"\x97\x03\n" +
 	"\x11ListEventsRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x19\n" +
 	"\bagent_id\x18\x02 \x01(\tR\aagentId\x12$\n" +
@@ -1355,7 +1365,8 @@ const file_toolgate_v1_event_proto_rawDesc = "" +
 	"page_token\x18\b \x01(\tR\tpageToken\x12\x16\n" +
 	"\x06policy\x18\t \x01(\tR\x06policy\x120\n" +
 	"\x05until\x18\n" +
-	" \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\x93\x01\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12!\n" +
+	"\foldest_first\x18\v \x01(\bR\voldestFirst\"\x93\x01\n" +
 	"\x12ListEventsResponse\x12*\n" +
 	"\x06events\x18\x01 \x03(\v2\x12.toolgate.v1.EventR\x06events\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12)\n" +

@@ -200,6 +200,7 @@ class ListEventsRequest(google.protobuf.message.Message):
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
     POLICY_FIELD_NUMBER: builtins.int
     UNTIL_FIELD_NUMBER: builtins.int
+    OLDEST_FIRST_FIELD_NUMBER: builtins.int
     run_id: builtins.str
     """Only this run."""
     agent_id: builtins.str
@@ -216,6 +217,8 @@ class ListEventsRequest(google.protobuf.message.Message):
     """The next_page_token of the page before."""
     policy: builtins.str
     """Only this policy."""
+    oldest_first: builtins.bool
+    """Give the oldest events first."""
     @property
     def since(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """Only events from this time on."""
@@ -237,9 +240,10 @@ class ListEventsRequest(google.protobuf.message.Message):
         page_token: builtins.str = ...,
         policy: builtins.str = ...,
         until: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        oldest_first: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["since", b"since", "until", b"until"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["agent_id", b"agent_id", "page_size", b"page_size", "page_token", b"page_token", "policy", b"policy", "run_id", b"run_id", "shadow_only", b"shadow_only", "since", b"since", "tool_name_glob", b"tool_name_glob", "until", b"until", "verdict", b"verdict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["agent_id", b"agent_id", "oldest_first", b"oldest_first", "page_size", b"page_size", "page_token", b"page_token", "policy", b"policy", "run_id", b"run_id", "shadow_only", b"shadow_only", "since", b"since", "tool_name_glob", b"tool_name_glob", "until", b"until", "verdict", b"verdict"]) -> None: ...
 
 global___ListEventsRequest = ListEventsRequest
 
@@ -256,7 +260,7 @@ class ListEventsResponse(google.protobuf.message.Message):
     """Empty on the last page."""
     @property
     def events(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Event]:
-        """The events, newest first."""
+        """The events, newest first. A page of large ones may have fewer than page_size."""
 
     @property
     def losses(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Loss]:
@@ -399,7 +403,9 @@ class EventCount(google.protobuf.message.Message):
     """The decisions that are missing from the record."""
     @property
     def start(self) -> google.protobuf.timestamp_pb2.Timestamp:
-        """When the step starts."""
+        """When the step starts: a multiple of its length. What lies outside the span,
+        widened to whole seconds, is not counted in the first step or the last.
+        """
 
     @property
     def counts(self) -> global___VerdictCounts: ...
