@@ -3,8 +3,6 @@ package events
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"sync"
@@ -188,7 +186,8 @@ func (l *Log) Flush(ctx context.Context) {
 	}
 }
 
-// Close writes what is queued, and tries that until ctx ends. It returns nil unless something was lost unmarked.
+// Close writes what is queued, and tries that until ctx ends. It fails if the decision log
+// has lost events unmarked. A store that is down is an outage like any other, and its loss is logged.
 func (l *Log) Close(ctx context.Context) error {
 	l.stop()
 	<-l.stopped
@@ -201,8 +200,5 @@ func (l *Log) Close(ctx context.Context) error {
 	}
 	l.writer.close(ctx)
 	closing.Wait()
-	if _, missing := l.writer.backlog.state(); missing > 0 {
-		return errors.Join(fmt.Errorf("the store is not taking events: the last %d decisions are missing from it", missing), linesErr)
-	}
 	return linesErr
 }

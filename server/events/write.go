@@ -20,6 +20,8 @@ const (
 	// upkeepInterval is how often the caps are looked at when there is nothing to write.
 	upkeepInterval = time.Second
 	retryPause     = 200 * time.Millisecond
+	// lastRetries is how long a stop waits for a store that fails.
+	lastRetries = time.Second
 )
 
 var errNoRoom = errors.New("the store has too little memory left for events")
@@ -84,12 +86,14 @@ func (w *writer) run(ctx context.Context) {
 }
 
 func (w *writer) finish(ctx context.Context) {
-	for _, waiting := w.backlog.state(); waiting > 0 && ctx.Err() == nil; _, waiting = w.backlog.state() {
+	giveUp := time.Now().Add(lastRetries)
+	for _, waiting := w.backlog.state(); waiting > 0; _, waiting = w.backlog.state() {
+		if ctx.Err() != nil || w.failing && time.Now().After(giveUp) {
+			w.logger.Error("the last decisions are missing from the stored events, since the store did not take them", "lost", waiting)
+			return
+		}
 		if w.writeWaiting(ctx); w.failing {
-			select {
-			case <-time.After(retryPause):
-			case <-ctx.Done():
-			}
+			time.Sleep(retryPause)
 		}
 	}
 }
