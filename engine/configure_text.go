@@ -97,7 +97,7 @@ func (e *editor) inserted() (edits []string) {
 	start, _ := e.locate(e.root)
 	ownLine := strings.TrimSpace(lead) == ""
 	member := e.member(false)
-	if strings.Contains(e.text[min(start, first):first], "{") {
+	if opening := e.text[min(start, first):first]; strings.Contains(opening, "{") && !strings.HasPrefix(opening, "<<") {
 		member = e.member(strings.HasPrefix(e.text[first:], `"`)) + ","
 	}
 	if !ownLine {

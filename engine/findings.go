@@ -121,7 +121,8 @@ func (p *Policy) enforcing() *Policy {
 	if !p.shadow {
 		return p
 	}
-	twin := &Policy{file: p.file, defaultVerdict: p.defaultVerdict}
+	twin := new(*p)
+	twin.shadow, twin.rules, twin.finders = false, nil, nil
 	for _, r := range p.rules {
 		twin.rules = append(twin.rules, new(*r))
 	}

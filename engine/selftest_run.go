@@ -28,7 +28,12 @@ type Unreached struct {
 
 // RunTests runs the policy's tests in order, as the calls of one key. They share
 // budgets and sequences, and no time passes between them but what they ask for.
+//
+// A test is held against what enforcement does, so switching shadow mode on fails
+// none. In shadow mode a test also passes if it expects the audit that a caller gets.
 func (p *Policy) RunTests() TestReport {
+	shadow := p.Shadow
+	p = p.enforcing()
 	var report TestReport
 	history, reached := p.NewHistory(), map[*Rule]bool{}
 	now := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
@@ -45,10 +50,11 @@ func (p *Policy) RunTests() TestReport {
 			}
 		}
 		result := TestResult{Test: test, Decision: history.limit(ruled, test.Call, &origin)}
-		if result.Err = test.Check(result.Decision); result.Err != nil {
-			report.Failed++
-		} else {
+		if result.Err = test.Check(result.Decision); result.Err == nil || test.Check(shadow(result.Decision)) == nil {
+			result.Err = nil
 			report.Passed++
+		} else {
+			report.Failed++
 		}
 		report.Results = append(report.Results, result)
 	}

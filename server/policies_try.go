@@ -25,7 +25,7 @@ func (p policyService) check(ctx context.Context, _ *keys.Caller, request *toolg
 			message.ToolName, message.ArgumentsJson = finding.Call.Tool, finding.Call.Arguments
 			response.Findings = append(response.Findings, message)
 		}
-		failed, passed := policies.Verify(request.GetName(), policy)
+		failed, passed := policies.Verify("", request.GetName(), policy)
 		response.TestsPassed = int32(passed)
 		return failed
 	})

@@ -60,14 +60,20 @@ type policyFile struct {
 	err    error
 }
 
+// policyFilesIn lists the files that a path names, of which there must be one.
+func policyFilesIn(path string) ([]string, error) {
+	members, _, err := policies.List(path)
+	if err == nil && len(members) == 0 {
+		err = fmt.Errorf("%s: there is no .json, .yaml or .yml file directly in this folder", path)
+	}
+	return members, err
+}
+
 // loadFiles compiles every file that the paths name, and gives the status of the
 // worst failure. Two files in one folder may not share a name, as `serve` would refuse the folder.
 func loadFiles(paths []string) (files []policyFile, status exitStatus) {
 	for _, path := range paths {
-		members, _, err := policies.List(path)
-		if err == nil && len(members) == 0 {
-			err = fmt.Errorf("%s: there is no .json, .yaml or .yml file directly in this folder", path)
-		}
+		members, err := policyFilesIn(path)
 		if err != nil {
 			files = append(files, policyFile{path: path, err: err})
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -102,25 +101,13 @@ func (o *keysOptions) revoke(cmd *cobra.Command, client toolgatev1.KeyServiceCli
 
 func (o *keysOptions) print(out io.Writer, keys ...*toolgatev1.Key) error {
 	if o.asJSON {
-		for _, key := range keys {
-			if err := printMessage(out, key); err != nil {
-				return err
-			}
-		}
-		return nil
+		return printMessages(out, keys)
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tNAME\tROLE\tPOLICY\tCREATED\tREVOKED")
+	rows := [][]string{{"ID", "NAME", "ROLE", "POLICY", "CREATED", "REVOKED"}}
 	for _, key := range keys {
-		cells := []string{key.GetKeyId(), key.GetName(), roleName(key.GetRole()), key.GetPolicy(), timeText(key.GetCreatedAt()), timeText(key.GetRevokedAt())}
-		for i, cell := range cells {
-			if cells[i] = terminal.Safe(cell); cell == "" {
-				cells[i] = "-"
-			}
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		rows = append(rows, []string{key.GetKeyId(), key.GetName(), roleName(key.GetRole()), key.GetPolicy(), timeText(key.GetCreatedAt()), timeText(key.GetRevokedAt())})
 	}
-	return table.Flush()
+	return printTable(out, rows)
 }
 
 func roleName(role toolgatev1.Role) string {

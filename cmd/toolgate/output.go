@@ -1,9 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -31,6 +34,27 @@ func printMessage(out io.Writer, message proto.Message) error {
 		return err
 	}
 	return printJSON(out, json.RawMessage(text))
+}
+
+func printMessages[M proto.Message](out io.Writer, messages []M) error {
+	for _, message := range messages {
+		if err := printMessage(out, message); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// printTable prints rows for a person, as safely as printLine, with a dash for an empty cell.
+func printTable(out io.Writer, rows [][]string) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, cells := range rows {
+		for i, cell := range cells {
+			cells[i] = cmp.Or(terminal.Safe(cell), "-")
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
 }
 
 func addJSONFlag(cmd *cobra.Command, asJSON *bool) {

@@ -34,7 +34,7 @@ func (l *Library) Put(ctx context.Context, edit Edit, document, comment string) 
 	if len(comment) > maxCommentBytes {
 		return nil, refuse(ErrInvalid, "the comment has %d bytes, and may have %d", len(comment), maxCommentBytes)
 	}
-	entry, err := l.prepare(ctx, edit.Name, document)
+	entry, err := l.prepare(ctx, edit.Name, document, withTests)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (l *Library) Rollback(ctx context.Context, edit Edit, number int64) (*Entry
 		if earlier.Deleted {
 			return p, refuse(ErrInvalid, "version %d of %q is its deletion: name another version, or delete the policy", earlier.Number, edit.Name)
 		}
-		entry, err := l.prepare(ctx, edit.Name, earlier.Document)
+		entry, err := l.prepare(ctx, edit.Name, earlier.Document, withoutTests)
 		return proposal{entry, audit.PolicyRollback, fmt.Sprintf("rolled back to version %d", earlier.Number)}, err
 	})
 }
@@ -111,7 +111,7 @@ func (l *Library) Configure(ctx context.Context, edit Edit, settings engine.Sett
 		if err != nil {
 			return p, err
 		}
-		entry, err := l.prepare(ctx, edit.Name, document)
+		entry, err := l.prepare(ctx, edit.Name, document, settings.Autonomy != "")
 		return proposal{entry, audit.PolicyPut, strings.Join(words, ", ")}, err
 	})
 }

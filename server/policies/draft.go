@@ -62,17 +62,17 @@ func load(name, document string) (*engine.Policy, error) {
 }
 
 // Verify runs a policy's tests. It returns how many pass, and all for which the policy
-// could not be stored under a name, or under its own if that is empty.
-func Verify(name string, policy *engine.Policy) (problems engine.Problems, passed int) {
+// could not be stored under a name, or under its own if that is empty. The file is for messages.
+func Verify(file, name string, policy *engine.Policy) (problems engine.Problems, passed int) {
 	if name != "" && policy.Name() != name {
-		problems = documentProblem(name, "name_mismatch", fmt.Sprintf("the document names the policy %q, and not %q", policy.Name(), name),
+		problems = documentProblem(file, "name_mismatch", fmt.Sprintf("the document names the policy %q, and not %q", policy.Name(), name),
 			`change or remove its "name"`)
 	}
 	report := policy.RunTests()
 	for _, result := range report.Results {
 		if result.Err != nil {
 			problems = append(problems, engine.Problem{
-				File: label(policy.Name()), Line: result.Line, Column: 1, Code: "test_failed",
+				File: label(file), Line: result.Line, Column: 1, Code: "test_failed",
 				Message: fmt.Sprintf("the test %q fails: %v", result.Name, result.Err),
 			})
 		}
@@ -80,11 +80,22 @@ func Verify(name string, policy *engine.Policy) (problems engine.Problems, passe
 	return problems, report.Passed
 }
 
-// prepare returns the entry of a document that compiles and passes its tests.
-func (l *Library) prepare(ctx context.Context, name, document string) (entry *Entry, err error) {
+// testRun says whether a document's tests must pass. They need not where they have passed
+// with the same rules: nothing may stand in the way of a rollback, or of turning enforcement on.
+type testRun bool
+
+const (
+	withTests    testRun = true
+	withoutTests testRun = false
+)
+
+// prepare returns the entry of a document that compiles.
+func (l *Library) prepare(ctx context.Context, name, document string, tests testRun) (entry *Entry, err error) {
 	err = l.Draft(ctx, name, document, func(policy *engine.Policy) error {
-		if problems, _ := Verify(name, policy); len(problems) > 0 {
-			return problems
+		if tests == withTests {
+			if problems, _ := Verify(policy.Name(), name, policy); len(problems) > 0 {
+				return problems
+			}
 		}
 		entry = newEntry(document, policy)
 		entry.Bytes, entry.Sum = len(document), sumOf([]byte(document))

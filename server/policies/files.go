@@ -28,13 +28,17 @@ func List(path string) (files []string, isFolder bool, err error) {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		isPolicy := slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
 		isFile := entry.Type().IsRegular() || entry.Type() == os.ModeSymlink
-		if isPolicy && isFile && !strings.ContainsAny(name[:1], ".#~") {
+		if HasExtension(name) && isFile && !strings.ContainsAny(name[:1], ".#~") {
 			files = append(files, filepath.Join(path, name))
 		}
 	}
 	return files, true, nil
+}
+
+// HasExtension reports whether a name ends as that of a policy file does.
+func HasExtension(name string) bool {
+	return slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
 }
 
 // LoadFile compiles one policy file. If the policy is invalid, the error is an engine.Problems.
