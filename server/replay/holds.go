@@ -1,0 +1,71 @@
+package replay
+
+import (
+	"hash/maphash"
+	"time"
+
+	"github.com/toolgate/toolgate/engine"
+)
+
+// maxRemembered is how many holds a recent keeps at least, in about 10 MiB.
+const maxRemembered = 100_000
+
+// recent is a map that forgets its oldest keys.
+type recent[Value any] struct{ young, old map[uint64]Value }
+
+func (r *recent[Value]) get(key uint64) (Value, bool) {
+	value, ok := r.young[key]
+	if !ok {
+		value, ok = r.old[key]
+	}
+	return value, ok
+}
+
+func (r *recent[Value]) put(key uint64, value Value) {
+	if r.young == nil || len(r.young) >= maxRemembered {
+		r.young, r.old = map[uint64]Value{}, r.young
+	}
+	r.young[key] = value
+}
+
+var seed = maphash.MakeSeed()
+
+// holds follows the holds of the record, and those that the candidate would open.
+type holds struct {
+	recorded recent[heldAs]
+	// expiry is in Unix seconds.
+	expiry recent[int64]
+}
+
+// heldAs is what the candidate made of the first call of a recorded hold. The ttl is 0 unless it held it too.
+type heldAs struct{ ttl time.Duration }
+
+// firstOf reports whether an earlier call had this one's recorded hold.
+func (h *holds) firstOf(c *Call) (heldAs, bool) {
+	if c.ApprovalID == "" {
+		return heldAs{}, false
+	}
+	return h.recorded.get(maphash.String(seed, c.ApprovalID))
+}
+
+func (h *holds) noteFirst(c *Call, after outcome) {
+	if c.ApprovalID != "" {
+		h.recorded.put(maphash.String(seed, c.ApprovalID), heldAs{after.ttl})
+	}
+}
+
+// open reports whether the call needs a new hold, as it does unless an identical one is pending.
+func (h *holds) open(c *Call, ttl time.Duration) bool {
+	type identity struct {
+		// The recorded hold tells apart calls that were masked alike, and one made again after its approval was spent.
+		key, agent, run, tool, approval string
+		arguments                       [32]byte
+	}
+	digest, _ := engine.ArgumentsDigest(c.Arguments)
+	key := maphash.Comparable(seed, identity{c.KeyID, c.AgentID, c.RunID, c.Tool, c.ApprovalID, digest})
+	if expiry, ok := h.expiry.get(key); ok && c.Time.Unix() < expiry {
+		return false
+	}
+	h.expiry.put(key, c.Time.Add(ttl).Unix())
+	return true
+}
