@@ -56,10 +56,7 @@ func (p *Policy) Charges(call Call, origin *Origin) (charges []Charge) {
 	ev := acquireEvaluation()
 	defer ev.release()
 	ev.findBuckets(&p.limits.index, call.Tool)
-	ev.queue = ev.queue[:0]
-	for _, b := range ev.buckets {
-		ev.queue.add(b.all)
-	}
+	ev.queueAll()
 	read := false
 	for at := ev.queue.after(-1); at >= 0; at = ev.queue.after(at) {
 		limit, i := p.limits.places[at].limit, p.limits.places[at].step
@@ -71,15 +68,29 @@ func (p *Policy) Charges(call Call, origin *Origin) (charges []Charge) {
 		if result, _ := limit.steps[i].test(ev); result == isFalse {
 			continue
 		}
-		if len(charges) == 0 || charges[len(charges)-1].Limit != limit {
-			c := Charge{Limit: limit, Bucket: limit.bucket(origin)}
-			c.amount, c.doubt = limit.amount(ev, origin)
-			c.Shared = slices.ContainsFunc(charges, func(earlier Charge) bool { return earlier.Limit.ID == limit.ID })
-			charges = append(charges, c)
-		}
-		charges[len(charges)-1].steps |= 1 << i
+		charges = limit.charge(charges, i, ev, origin)
 	}
 	return charges
+}
+
+// charge notes that the call matches one of the limit's steps. Those of one limit come together.
+func (l *Limit) charge(charges []Charge, step int, ev *evaluation, origin *Origin) []Charge {
+	if len(charges) == 0 || charges[len(charges)-1].Limit != l {
+		c := Charge{Limit: l, Bucket: l.bucket(origin)}
+		c.amount, c.doubt = l.amount(ev, origin)
+		c.Shared = slices.ContainsFunc(charges, func(earlier Charge) bool { return earlier.Limit.ID == l.ID })
+		charges = append(charges, c)
+	}
+	charges[len(charges)-1].steps |= 1 << step
+	return charges
+}
+
+// queueAll queues every rule for this tool.
+func (ev *evaluation) queueAll() {
+	ev.queue = ev.queue[:0]
+	for _, b := range ev.buckets {
+		ev.queue.add(b.all)
+	}
 }
 
 // Subject is the caller's own name for the bucket: its run or agent id, if the limit goes by one.

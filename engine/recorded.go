@@ -64,10 +64,10 @@ func closeCut(text string) string {
 	}
 }
 
-// ReadsHidden returns the first rule that reads a hidden part of restored
+// readsHidden returns the first rule that reads a hidden part of restored
 // arguments on the way to the verdict. If there is none, Decide gives the
 // verdict that it would have given the call as sent.
-func (p *Policy) ReadsHidden(call Call, hidden Hidden) *Rule {
+func (p *Policy) readsHidden(call Call, hidden Hidden) *Rule {
 	if hidden == (Hidden{}) || call.Surface == Inbound {
 		return nil
 	}

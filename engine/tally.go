@@ -40,17 +40,20 @@ func Settle(charges []Charge, tallies []*Tally, now time.Time, approved bool) *B
 	if breach != nil && (!approved || breach.Limit.Verdict == Deny) {
 		return breach
 	}
-	at := now.Add(time.Millisecond - 1).UnixMilli()
 	for i := range charges {
-		switch c := &charges[i]; {
-		case c.Shared:
-		case c.Limit.Kind == KindBudget:
-			tallies[i].add(c, at)
-		default:
-			tallies[i].advance(c, at)
+		if c := &charges[i]; !c.Shared {
+			tallies[i].count(c, now)
 		}
 	}
 	return nil
+}
+
+func (t *Tally) count(c *Charge, now time.Time) {
+	if at := now.Add(time.Millisecond - 1).UnixMilli(); c.Limit.Kind == KindBudget {
+		t.add(c, at)
+	} else {
+		t.advance(c, at)
+	}
 }
 
 // Judge is Settle without counting. Of the limits that stop the call, it names

@@ -9,7 +9,9 @@ import (
 
 // judge decides past calls in order, as one policy would have with shadow mode off.
 type judge struct {
-	policy *engine.Policy
+	history *engine.RecordedHistory
+	// now is the time of the latest call that had one. A call with none follows it at once.
+	now time.Time
 }
 
 // outcome is a judge's answer.
@@ -22,26 +24,31 @@ type outcome struct {
 	doubter string
 }
 
-func newJudge(policy *engine.Policy) *judge { return &judge{policy: policy} }
+func newJudge(policy *engine.Policy) *judge {
+	return &judge{history: policy.NewRecordedHistory(), now: time.Unix(0, 0)}
+}
 
 // decide takes a call as engine.Restore left it.
 func (j *judge) decide(c *Call, refusal *engine.Decision) outcome {
 	if refusal != nil {
 		return outcome{verdict: engine.Deny, code: refusal.ReasonCode}
 	}
-	d := j.policy.Decide(c.Call)
-	o := outcome{verdict: d.Verdict, label: d.RuleLabel(), code: d.ReasonCode}
-	if d.Shadowed {
-		o.verdict = d.ShadowVerdict
+	if !c.Time.IsZero() {
+		j.now = c.Time
 	}
+	d, doubter := j.history.Decide(c.Call, c.Hidden, engine.Origin{
+		Key: c.KeyID, Agent: c.AgentID, Run: c.RunID, CostCents: c.CostCents, Time: j.now,
+		Approved: c.ReasonCode == pipeline.CodeApprovalGranted,
+	})
+	o := outcome{verdict: d.Enforced(), label: d.RuleLabel(), code: d.ReasonCode}
 	if o.verdict == engine.PendingApproval {
 		o.ttl = d.Rule.ApprovalTTL
 	}
 	if c.ReasonCode == pipeline.CodeUnknownToolKind && o.code == engine.CodeDefaultVerdict {
 		o.verdict, o.code = engine.Deny, pipeline.CodeUnknownToolKind // Only a rule lets such a tool through.
 	}
-	if rule := j.policy.ReadsHidden(c.Call, c.Hidden); rule != nil {
-		o.doubter = rule.Label
+	if doubter != nil {
+		o.doubter = doubter.Label
 	}
 	return o
 }
