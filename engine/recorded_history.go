@@ -52,7 +52,7 @@ func (h *RecordedHistory) Decide(call Call, hidden Hidden, origin Origin) (d Dec
 	d = h.history.Decide(call, origin)
 	for i := range charges {
 		switch c, b := &charges[i], h.doubtful[charges[i].Bucket]; {
-		case b == nil || c.shared:
+		case b == nil || c.Shared:
 		case doubter != nil:
 			b.most.count(c, origin.Time)
 		case runs(&d, &origin):

@@ -20,9 +20,6 @@ var wireVerdicts = [...]toolgatev1.Verdict{
 	engine.Allow:           toolgatev1.Verdict_VERDICT_ALLOW,
 }
 
-// WireVerdict is a verdict as the API spells it.
-func WireVerdict(verdict engine.Verdict) toolgatev1.Verdict { return wireVerdicts[verdict] }
-
 // answer is the engine's decision, and what the server makes of it.
 type answer struct {
 	engine.Decision

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolgate/toolgate/engine"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/pipeline"
 )
 
@@ -113,14 +114,14 @@ func (r *Replay) Report(source *Source) *toolgatev1.ReplayReport {
 	}
 	for key, g := range t.groups {
 		message := &toolgatev1.ReplayGroup{
-			RuleLabel: key.label, ReasonCode: key.code, After: pipeline.WireVerdict(key.after), Surface: toolgatev1.Surface_SURFACE_RESPONSE,
+			RuleLabel: key.label, ReasonCode: key.code, After: events.WireVerdicts[key.after], Surface: toolgatev1.Surface_SURFACE_RESPONSE,
 			Calls: g.calls, NotExact: key.notExact, Examples: g.examples,
 		}
 		if key.surface == engine.Inbound {
 			message.Surface = toolgatev1.Surface_SURFACE_INBOUND
 		}
 		if key.compared {
-			message.Before = pipeline.WireVerdict(key.before)
+			message.Before = events.WireVerdicts[key.before]
 		}
 		switch {
 		case key.notExact:
