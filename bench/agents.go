@@ -20,7 +20,7 @@ import (
 
 const (
 	tightPolicy = "autonomy: tight\n"
-	// oneRuleRego shows what OPA costs with next to no policy. tight.rego is the one like tightPolicy.
+	// oneRuleRego shows what OPA costs with next to no policy.
 	oneRuleRego = "package hook\n\ndefault allowed := false\n\nallowed if not contains(input.tool_input.command, \"rm -rf\")\n"
 
 	shellArguments = `{"command":"git status --short && go test ./... | tail -20","description":"Run the tests"}`
@@ -117,11 +117,8 @@ func hookRows(b *bench) ([]row, error) {
 			return nil
 		})
 	}
-	opa := func(name, policy string) contender {
-		return oneShot(name, "true\n", "opa", "eval", "--stdin-input", "--data", policy, "--format", "raw", "data.hook.allowed")
-	}
 	times, err := b.interleave(
-		opa("opa eval, a like policy", "tight.rego"), opa("opa eval, one rule", rego),
+		oneShot("opa eval, one rule", "true\n", "opa", "eval", "--stdin-input", "--data", rego, "--format", "raw", "data.hook.allowed"),
 		oneShot("hook", "", "toolgate", "hook", "claude-code", "--server", s.address),
 		oneShot("hook", "", "toolgate", "hook", "claude-code", "--policy", filepath.Join(s.dir, "tight.yaml")))
 	if err != nil {
@@ -133,9 +130,7 @@ func hookRows(b *bench) ([]row, error) {
 	var rows []row
 	for i, way := range []string{"with a server", "with --policy"} {
 		name := "The hook from start to exit, `autonomy: tight`: " + way
-		rows = append(rows,
-			row{name: name, unit: "ms", ours: times[2+i], theirs: times[0], goal: atMost(0.5)},
-			row{name: name, unit: "ms", ours: times[2+i], theirs: times[1], goal: goal{share: true}})
+		rows = append(rows, row{name: name, unit: "ms", ours: times[1+i], theirs: times[0], goal: atMost(0.5)})
 	}
 	return rows, nil
 }
