@@ -27,7 +27,7 @@ func (m *message) cancels() []byte {
 	if m.Method != cancelledMethod || m.request != nil {
 		return nil
 	}
-	return m.Params.Object().Get("requestId").Raw()
+	return asID(m.Params.Object().Get("requestId"))
 }
 
 var errTooLong = fmt.Errorf("it is over %d MiB", maxMessage>>20)
@@ -96,10 +96,13 @@ func (p *proxy) cancelHere(m *message) bool {
 func (p *proxy) refuseUnread(message *outline, code int, why error) {
 	p.Logger.Warn("refused a message from the client", "why", why)
 	id, isResponse := message.identify()
-	if isResponse {
-		id = nil // It is one of the server's ids, which the client may be using too.
+	if !isResponse || id == nil {
+		p.toClient(refusal(id, code, why.Error()))
+		return
 	}
-	p.toClient(refusal(id, code, why.Error()))
+	// The id is the server's, which would wait for ever. The client may be using the same id.
+	p.toClient(refusal(nil, code, why.Error()))
+	p.admit(refusal(id, mcpmessage.CodeInternalError, why.Error()), nil)
 }
 
 func refusal(id []byte, code int, why string) []byte {

@@ -71,7 +71,7 @@ func splice(text []byte, edits ...edit) []byte {
 
 // outline is the top level of a message that cannot be read whole, with nested
 // values emptied and long strings cut. It only says whom to answer: nothing is
-// decided or sent to the server on its word.
+// decided or passed on at its word.
 type outline struct {
 	text             []byte
 	depth, stringLen int
@@ -117,8 +117,13 @@ func (o *outline) add(part []byte) {
 // identify returns the message's id, or nil, and whether it is a response.
 func (o *outline) identify() (id []byte, isResponse bool) {
 	envelope := strictjson.Read(o.text).Root().Object()
-	if value := envelope.Get("id"); value.Kind() == '"' || value.Kind() == '0' {
-		id = value.Raw()
+	return asID(envelope.Get("id")), envelope.Get("result").Raw() != nil || envelope.Get("error").Present()
+}
+
+// asID returns a string or a number as it was written, and nil for any other value.
+func asID(value strictjson.Value) []byte {
+	if value.Kind() != '"' && value.Kind() != '0' {
+		return nil
 	}
-	return id, envelope.Get("result").Raw() != nil || envelope.Get("error").Present()
+	return value.Raw()
 }

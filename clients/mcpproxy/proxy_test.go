@@ -215,3 +215,21 @@ func TestTheEndOfEitherSide(t *testing.T) {
 		}
 	})
 }
+
+func TestTheServerIsNotLeftWaitingForARefusedAnswer(t *testing.T) {
+	r := start(t, nil)
+	r.client.send(result(`"s1"`, `{"n":NaN}`), ask(1, "ping", "{}"))
+	r.client.getsWith(`"id":null,"error"`)
+	r.server.getsWith(`"id":"s1","error"`, "did not pass")
+	r.server.gets(ask(1, "ping", "{}"))
+}
+
+func TestOnlyAnIDCancels(t *testing.T) {
+	r := start(t, nil)
+	r.client.send(call(0, "deploy", withProgress))
+	held := r.client.next()
+	r.client.send(cancel("false"), cancel(`{"e":1}`))
+	r.server.gets(cancel("false"), cancel(`{"e":1}`))
+	r.approve(held)
+	r.server.gets(call(0, "deploy", withProgress))
+}

@@ -48,15 +48,34 @@ func (s *remote) exchange(ctx context.Context, in session, line []byte) (answer 
 		return nil, "", errSessionLost
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxMessage+1))
-	switch body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte(byteOrderMark))); {
+	switch {
 	case err != nil:
 		return nil, "", err
 	case len(body) >= maxMessage:
 		return nil, "", errTooLong
-	case !isResponse(body) || statusError(response) != nil && errorCode(body) == "":
+	}
+	answer, _ = answerIn(bytes.TrimSpace(bytes.TrimPrefix(body, []byte(byteOrderMark))))
+	if answer == nil || statusError(response) != nil && errorCode(answer) == "" {
 		return nil, "", cmp.Or(statusError(response), errNoAnswer)
 	}
-	return addressed(oneLine(body), id), sessionID, nil
+	return addressed(oneLine(answer), id), sessionID, nil
+}
+
+// answerIn parts a message, or a batch of 2025-03-26, into its response, if any, and the rest.
+func answerIn(text []byte) (answer []byte, rest [][]byte) {
+	if !bytes.HasPrefix(text, []byte("[")) {
+		rest = [][]byte{text}
+	} else {
+		for item := range strictjson.Read(text).Root().Items() {
+			rest = append(rest, item.Raw())
+		}
+	}
+	i := slices.IndexFunc(rest, isResponse)
+	if i < 0 {
+		return nil, rest
+	}
+	answer = rest[i]
+	return answer, slices.Delete(rest, i, i+1)
 }
 
 func isResponse(line []byte) bool {
@@ -84,12 +103,12 @@ func addressed(answer, id []byte) []byte {
 // follow reads a request's stream up to the answer, and resumes it if it breaks.
 func (s *remote) follow(ctx context.Context, in session, stream io.ReadCloser) (answer []byte, err error) {
 	events := &events{deliver: func(line []byte) bool {
-		if isResponse(line) {
-			answer = line
-			return false
+		var rest [][]byte
+		answer, rest = answerIn(line)
+		for _, other := range rest {
+			s.receive(other)
 		}
-		s.receive(line)
-		return true
+		return answer == nil
 	}}
 	for fruitless := 0; fruitless < maxResumes; fruitless++ {
 		before := events.lastID

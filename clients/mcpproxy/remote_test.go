@@ -149,3 +149,14 @@ func TestEventsInEverySpelling(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerInABatchOfEventsIsTheOnlyAnswer(t *testing.T) {
+	s := startScripted(t)
+	const note = `{"jsonrpc":"2.0","method":"notifications/message"}`
+	s.client.send(call(1, "read"))
+	s.expect(http.MethodPost, call(1, "read")).stream("data: [" + note + "," + result(1, "{}") + "]\n\n")
+	s.client.gets(note, result(1, "{}"))
+	s.client.send(call(2, "read"))
+	s.expect(http.MethodPost, call(2, "read")).reply(http.StatusOK, "["+result(2, "{}")+"]")
+	s.client.gets(result(2, "{}"))
+}
