@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"unicode/utf8"
+
+	"github.com/toolgate/toolgate/internal/strictjson"
 )
 
 const maxSettings = 16 << 20
@@ -27,6 +29,26 @@ func (a Agent) SettingsFile(forUser bool) (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	return filepath.Join(home, folder, file), err
+}
+
+// CheckHooksRun fails if the agent's settings for the working folder switch all hooks off.
+func (a Agent) CheckHooksRun() error {
+	if a != ClaudeCode {
+		return nil
+	}
+	project, _ := a.SettingsFile(false)
+	user, _ := a.SettingsFile(true)
+	// The first file that has the setting decides. One that cannot be read has none.
+	for _, path := range []string{filepath.Join(filepath.Dir(project), "settings.local.json"), project, user} {
+		text, _, _ := readSettings(path)
+		setting := strictjson.Read(bytes.TrimPrefix(text, []byte(byteOrderMark))).Root().Object().Get(offSwitch)
+		if setting.Kind() == 't' {
+			return fmt.Errorf("%s %s", path, switchedOff)
+		} else if setting.Present() {
+			break
+		}
+	}
+	return nil
 }
 
 // Install puts the hook in a settings file, and reports whether that changed it.

@@ -31,6 +31,9 @@ const (
 	plainCharacter = `[\w@%+:,./-]`
 	// orBlock turns a program that is missing or killed into a block, which Codex has no setting for.
 	orBlock = " || exit 2"
+
+	offSwitch   = "disableAllHooks"
+	switchedOff = `has "` + offSwitch + `": true, so no call would be checked: remove that first`
 )
 
 // shellWord quotes text so that a POSIX shell passes it as it is.
@@ -94,8 +97,8 @@ func (a Agent) nextEdit(s settings, entry Entry) []byte {
 		return nil
 	}
 	root := s.doc.Root().Object()
-	if root.Get("disableAllHooks").Kind() == 't' {
-		s.doc.Fail(`it has "disableAllHooks": true, so no call would be checked: remove that first`)
+	if root.Get(offSwitch).Kind() == 't' {
+		s.doc.Fail("it %s", switchedOff)
 	}
 	if !root.Get("hooks").Present() {
 		return s.set(root, member{"hooks", "{}"})

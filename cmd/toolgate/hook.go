@@ -39,8 +39,11 @@ func hookCommand() *cobra.Command {
 			if err == nil {
 				return nil
 			}
+			if _, decided := errors.AsType[hook.BlockedError](err); !decided {
+				err = fmt.Errorf("toolgate: the call is blocked, since it could not be checked: %w", err)
+			}
+			printLine(cmd.ErrOrStderr(), "%s", strings.ReplaceAll(err.Error(), "\n", "; "))
 			// An agent runs the call on any other status, that of an invalid policy included.
-			printLine(cmd.ErrOrStderr(), "toolgate: the call is blocked, since it could not be checked: %s", strings.ReplaceAll(err.Error(), "\n", "; "))
 			return exitFailed
 		},
 	}
@@ -109,7 +112,7 @@ func decideHook(ctx context.Context, agent hook.Agent, o *gateOptions, input io.
 	if close(arrived); err != nil {
 		return nil, err
 	}
-	call.Policy, call.AgentId = o.scope.Policy, o.scope.AgentID
+	call.Request.Policy, call.Request.AgentId = o.scope.Policy, o.scope.AgentID
 	g, err := o.open(slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, err

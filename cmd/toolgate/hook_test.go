@@ -165,3 +165,41 @@ func TestInitInstallsAHookThatWorks(t *testing.T) {
 		}
 	}
 }
+
+// Copilot CLI and Cursor run the hooks in Claude Code's settings, and may take its JSON for no objection.
+func TestHookStopsOtherAgentsByItsStatus(t *testing.T) {
+	inFolder(t, map[string]string{"policy.yaml": hookPolicy})
+	for _, start := range []string{
+		`{"hook_event_name":"PreToolUse","session_id":"s","timestamp":1,"cwd":"/repo",`,
+		`{"hook_event_name":"preToolUse","conversation_id":"c","cursor_version":"3","tool_use_id":"u",`,
+	} {
+		ask := func(call string) result {
+			return toolgate(t, start+call+"}", "hook", "claude-code", "--policy", "policy.yaml")
+		}
+		if got := ask(`"tool_name":"Bash","tool_input":{"command":"ls"}`); got != (result{}) {
+			t.Errorf("%s: %v", start, got)
+		}
+		for call, reason := range map[string]string{
+			`"tool_name":"Bash","tool_input":{"command":"rm -rf /"}`:         "Blocked by policy",
+			`"tool_name":"Write","tool_input":{"content":"ann@example.com"}`: "This call was not run",
+		} {
+			if got := ask(call); got.status != 2 || got.stdout != "" || !strings.HasPrefix(got.stderr, reason) {
+				t.Errorf("%s%s: %v", start, call, got)
+			}
+		}
+	}
+}
+
+func TestInitNoticesHooksSwitchedOffElsewhere(t *testing.T) {
+	const off, on = "\uFEFF" + `{"disableAllHooks":true}`, `{"disableAllHooks":false}`
+	for _, c := range []struct{ local, user, blamed string }{
+		{off, on, "settings.local.json"}, {"{}", off, "mine"}, {on, off, ""}, {"{", "", ""},
+	} {
+		inFolder(t, map[string]string{"policy.yaml": hookPolicy, ".claude/settings.local.json": c.local, "mine/settings.json": c.user})
+		t.Setenv("CLAUDE_CONFIG_DIR", "mine")
+		got := toolgate(t, "", "init", "claude-code", "--policy", "policy.yaml")
+		if _, err := os.Stat(".claude/settings.json"); (err == nil) != (c.blamed == "") || !strings.Contains(got.stderr, c.blamed) {
+			t.Errorf("%+v: %v", c, got)
+		}
+	}
+}

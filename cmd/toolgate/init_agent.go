@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -27,8 +28,10 @@ func initAgentCommand(agent hook.Agent, title string) *cobra.Command {
 		Use:     string(agent),
 		Short:   "Install the hook in " + title + "'s settings, keeping what they have",
 		Example: "  toolgate init " + string(agent) + " --policy policy.yaml\n  toolgate init " + string(agent) + " --user --server 127.0.0.1:7411",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("%q needs a flag before it: --policy for a file, or --server for an address", args[0])
+			}
 			if err := o.settle(cmd); err != nil {
 				return err
 			}
@@ -43,6 +46,9 @@ func initAgentCommand(agent hook.Agent, title string) *cobra.Command {
 				return err
 			}
 			path, err := agent.SettingsFile(forUser)
+			if err == nil && !forUser {
+				err = agent.CheckHooksRun()
+			}
 			if err != nil {
 				return err
 			}
