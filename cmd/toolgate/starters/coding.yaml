@@ -14,7 +14,7 @@ rules:
   # An exception to a preset takes a negative priority.
   - label: clean build output
     priority: -1
-    tool_name_glob: &shells [Bash, bash, shell, shell.*, run_shell_command]
+    tool_name_glob: &shells [Bash, Monitor, bash, Shell, shell, shell.*, run_shell_command]
     args_match:
       clauses:
         - {path: $.command, op: shell, value: {program: rm, operands: [node_modules, dist, build, target]}}
@@ -54,6 +54,7 @@ tests:
   - {tool_name: Bash, arguments: {command: rm -fr node_modules ~}, expect: deny}
   - {tool_name: Bash, arguments: {command: git push --force}, expect: deny}
   - {tool_name: Bash, arguments: {command: npm test && npm publish}, expect: pending_approval}
+  - {tool_name: Monitor, arguments: {command: npm publish}, expect: pending_approval}
   - {tool_name: Read, arguments: {file_path: /repo/main.go}, expect: allow}
   - {tool_name: Read, arguments: {file_path: /repo/.env.example}, expect: allow}
   - {tool_name: Read, arguments: {file_path: /repo/.env}, expect: deny, expect_rule: no credential files}
