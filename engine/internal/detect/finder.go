@@ -74,8 +74,9 @@ const maxNesting = 4
 
 // search holds the buffers of one pass over a document.
 type search struct {
-	spans  []span
-	layers [maxNesting]unescaped
+	spans     []span
+	layers    [maxNesting]unescaped
+	plainKeys plainKeys
 }
 
 var searches = sync.Pool{New: func() any { return new(search) }}

@@ -8,7 +8,10 @@ import (
 	"unicode/utf8"
 )
 
-const credential = "credential"
+const (
+	credential   = "credential"
+	shortestCard = 13
+)
 
 // masked is built on first use, since every start of the hook would pay for it.
 var masked = sync.OnceValue(func() *Finder {
@@ -49,6 +52,20 @@ var (
 func Mask(json string, limit int, finders ...*Finder) (text string, changed, cut bool) {
 	s := newSearch()
 	defer s.release()
+	if text = json; len(finders) > 0 || !s.leavesAlone(json, limit) {
+		text, changed = s.mask(json, limit, finders)
+	}
+	if len(text) <= limit {
+		return text, changed, false
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return strings.Clone(text[:limit]), changed, true // A copy lets the rest be collected.
+}
+
+// mask stops soon after its result has passed the limit.
+func (s *search) mask(json string, limit int, finders []*Finder) (text string, changed bool) {
 	var buffer [4]*Finder
 	finders = append(append(buffer[:0], masked()), finders...)
 	out := editor{source: json, expected: min(len(json), limit)}
@@ -85,13 +102,7 @@ func Mask(json string, limit int, finders ...*Finder) (text string, changed, cut
 			t.end = maskValue(&out, t.end)
 		}
 	}
-	if text = out.finish(t.end); len(text) <= limit {
-		return text, out.copied > 0, false
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return strings.Clone(text[:limit]), out.copied > 0, true // A copy lets the rest be collected.
+	return out.finish(t.end), out.copied > 0
 }
 
 // isPlainWords reports whether text is too short and plain for masked to find
@@ -135,7 +146,6 @@ func maskValue(out *editor, i int) (end int) {
 
 // maskNumbers replaces the card numbers in a stretch of JSON that has no strings.
 func maskNumbers(out *editor, s *search, from, to int) {
-	const shortestCard = 13
 	json := out.source
 	for i := from; i+shortestCard <= to; i++ {
 		if !digit[json[i]] && json[i] != '-' {
