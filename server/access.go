@@ -63,6 +63,7 @@ var access = map[string]audience{
 	toolgatev1.PolicyService_DiffPolicy_FullMethodName:         reviewers,
 	toolgatev1.PolicyService_CheckPolicy_FullMethodName:        reviewers,
 	toolgatev1.PolicyService_DryRun_FullMethodName:             reviewers,
+	toolgatev1.PolicyService_Replay_FullMethodName:             reviewers,
 	toolgatev1.PolicyService_PutPolicy_FullMethodName:          admins,
 	toolgatev1.PolicyService_DeletePolicy_FullMethodName:       admins,
 	toolgatev1.PolicyService_RollbackPolicy_FullMethodName:     admins,

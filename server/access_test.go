@@ -42,6 +42,7 @@ var admitted = map[string]string{
 	"/toolgate.v1.PolicyService/DiffPolicy":         "reviewer admin",
 	"/toolgate.v1.PolicyService/CheckPolicy":        "reviewer admin",
 	"/toolgate.v1.PolicyService/DryRun":             "reviewer admin",
+	"/toolgate.v1.PolicyService/Replay":             "reviewer admin",
 	"/toolgate.v1.PolicyService/PutPolicy":          "admin",
 	"/toolgate.v1.PolicyService/DeletePolicy":       "admin",
 	"/toolgate.v1.PolicyService/RollbackPolicy":     "admin",

@@ -41,6 +41,7 @@ func (s *Server) policyService() service {
 		unary(toolgatev1.PolicyService_DiffPolicy_FullMethodName, p.diff),
 		unary(toolgatev1.PolicyService_CheckPolicy_FullMethodName, p.check),
 		unary(toolgatev1.PolicyService_DryRun_FullMethodName, p.dryRun),
+		s.replayMethod(),
 	}}
 }
 

@@ -56,6 +56,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 			checkCommand(),
 			testCommand(),
 			decideCommand(),
+			replayCommand(),
 			approvalsCommand(),
 			policiesCommand(),
 			keysCommand(),
