@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -120,7 +121,10 @@ func TestHoldsKeysAndTheTrailUnderAStoredPolicy(t *testing.T) {
 		}
 		body := fmt.Sprintf(`{"approval_id": %q, "resolution": "reject", "reviewer": "sam"}`, second)
 		callback := must(http.NewRequest(http.MethodPost, r.url()+webhook.CallbackPath, strings.NewReader(body)))
-		callback.Header = must(webhook.Sign(callbackSecret, "m1", time.Now(), []byte(body)))
+		now := time.Now()
+		callback.Header.Set(standardwebhooks.HeaderWebhookID, "m1")
+		callback.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+		callback.Header.Set(standardwebhooks.HeaderWebhookSignature, must(must(standardwebhooks.NewWebhook(callbackSecret)).Sign("m1", now, []byte(body))))
 		if code, answer := readAll(r.http(true, false).Do(callback)); code != http.StatusOK {
 			t.Fatal(answer)
 		}
