@@ -10,6 +10,7 @@ import (
 	_ "google.golang.org/grpc/encoding/gzip" // Accept compressed calls.
 	"google.golang.org/grpc/keepalive"
 
+	"github.com/toolgate/toolgate/server/load"
 	"github.com/toolgate/toolgate/server/portmux"
 	"github.com/toolgate/toolgate/server/wire"
 )
@@ -18,8 +19,12 @@ const (
 	// streamWorkers serve calls on stacks that have already grown. Calls beyond them get new goroutines.
 	streamWorkers = 64
 	// The windows are fixed, since grpc-go's adaptive ones cost a ping for each burst of calls.
-	streamWindowBytes = 1 << 20
-	connWindowBytes   = 4 << 20
+	// A stream's is what a call can make the server hold unasked: grpc-go widens it for a message that is being read.
+	streamWindowBytes = 128 << 10
+	connWindowBytes   = 4<<20 - 1 // the most that net/http takes
+	// maxWaitingPerConn is for net/http, where calls that wait for room could use up their connection's window.
+	maxWaitingPerConn = connWindowBytes / streamWindowBytes * 3 / 4
+	maxFrameBytes     = 64 << 10
 	// writeBufferBytes lets many batches share a system call. A connection has the buffer only while it writes.
 	writeBufferBytes = 256 << 10
 	// compressMinBytes spares small replies a gzip that costs more than their decision.
@@ -28,7 +33,7 @@ const (
 	maxStreamsPerConn = 1024
 	maxHeaderBytes    = 64 << 10
 	headerTimeout     = 10 * time.Second
-	bodyTimeout       = time.Minute
+	bodyTimeout       = load.SendTimeout
 	idleTimeout       = 5 * time.Minute
 	// minPingInterval is half the shortest keepalive time that grpc-go lets a client set.
 	minPingInterval = 5 * time.Second
@@ -38,7 +43,6 @@ const (
 func (s *Server) newGRPCServer(options ...grpc.ServerOption) *grpc.Server {
 	server := grpc.NewServer(append(options,
 		grpc.ForceServerCodecV2(wire.GRPC()),
-		grpc.MaxRecvMsgSize(wire.MaxMessageBytes),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.MaxConcurrentStreams(maxStreamsPerConn),
 		grpc.WriteBufferSize(writeBufferBytes),
@@ -63,7 +67,7 @@ func (s *Server) newHTTPServer(bridged *grpc.Server) *http.Server {
 		connect.WithReadMaxBytes(wire.MaxMessageBytes),
 		connect.WithCompressMinBytes(compressMinBytes),
 	))
-	grpcHandler := longLived(bridged)
+	grpcHandler := longLived(keepBody(bridged))
 
 	// portmux has already taken TLS off.
 	var protocols http.Protocols
@@ -77,8 +81,11 @@ func (s *Server) newHTTPServer(bridged *grpc.Server) *http.Server {
 				mux.ServeHTTP(w, r)
 			}
 		}),
-		Protocols:         &protocols,
-		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: maxStreamsPerConn},
+		Protocols: &protocols,
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams: maxStreamsPerConn, MaxReadFrameSize: maxFrameBytes,
+			MaxReceiveBufferPerStream: streamWindowBytes, MaxReceiveBufferPerConnection: connWindowBytes,
+		},
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       bodyTimeout,

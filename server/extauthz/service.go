@@ -6,10 +6,10 @@ package extauthz
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"runtime/debug"
 
 	"google.golang.org/grpc"
@@ -19,6 +19,7 @@ import (
 
 	"github.com/toolgate/toolgate/engine"
 	"github.com/toolgate/toolgate/server/keys"
+	"github.com/toolgate/toolgate/server/load"
 	"github.com/toolgate/toolgate/server/pipeline"
 	"github.com/toolgate/toolgate/server/screen"
 	"github.com/toolgate/toolgate/server/wire"
@@ -43,13 +44,13 @@ type Service struct {
 
 // Register adds the service to a server. It admits its callers itself.
 func (s *Service) Register(server grpc.ServiceRegistrar) {
-	handler := func(_ any, ctx context.Context, _ func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
-		return s.answer(ctx), nil
+	handler := func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+		return s.answer(ctx, decode), nil
 	}
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: ServiceName, Methods: []grpc.MethodDesc{{MethodName: "Check", Handler: handler}}}, nil)
 }
 
-func (s *Service) answer(ctx context.Context) (response *wire.CheckResponse) {
+func (s *Service) answer(ctx context.Context, decode func(any) error) (response *wire.CheckResponse) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.Logger.Error("an ext_authz check panicked", "panic", cause, "stack", string(debug.Stack()))
@@ -61,8 +62,10 @@ func (s *Service) answer(ctx context.Context) (response *wire.CheckResponse) {
 		return refuse(CodeUnauthenticated, "Toolgate does not accept the gateway's own key, which is set in its ext_authz filter: "+status.Convert(err).Message())
 	}
 	c := check{Screen: screen.Screen{Pipeline: s.Pipeline, Caller: caller}}
-	message, err := receive(ctx)
-	if err == nil {
+	message, err := receive(decode)
+	if load.IsRefusal(err) {
+		return overloaded(err)
+	} else if err == nil {
 		defer message.Free()
 		err = c.request.Read(message.ReadOnlyData())
 	}
@@ -81,34 +84,23 @@ func refuse(code, reason string) *wire.CheckResponse {
 	return new(check).llmAnswer(screen.Refusal(code, reason))
 }
 
-// frames is the stream under a grpc-go handler. These methods are not public API:
-// should an upgrade take them away, every check is denied, and every test of one fails.
-type frames interface {
-	ReadMessageHeader(header []byte) error
-	Read(n int) (mem.BufferSlice, error)
-}
-
 var errTooLarge = fmt.Errorf("the request is over %d MiB", wire.MaxMessageBytes>>20)
 
-// receive reads the call's message from the stream itself. grpc-go's own reader
-// ends the call with an error at once if the message is too large or will not decode.
-func receive(ctx context.Context) (mem.Buffer, error) {
-	stream := grpc.ServerTransportStreamFromContext(ctx).(frames)
-	var header [5]byte // a flag for compression, and the length
-	if err := stream.ReadMessageHeader(header[:]); err != nil {
-		return nil, errors.New("the check has no message")
-	}
-	size := binary.BigEndian.Uint32(header[1:])
-	switch {
-	case header[0] != 0:
-		return nil, errors.New("the check is compressed: turn off gRPC compression in the gateway")
-	case size > wire.MaxMessageBytes:
+// receive takes the call's message undecoded. The server's decoder, unlike grpc-go's own, leaves the answer to the handler.
+func receive(decode func(any) error) (message mem.Buffer, err error) {
+	err = decode(&message)
+	if _, tooLarge := errors.AsType[load.TooLargeError](err); tooLarge {
 		return nil, errTooLarge
+	} else if err != nil && !load.IsRefusal(err) {
+		return nil, errors.New(status.Convert(err).Message())
 	}
-	parts, err := stream.Read(int(size))
-	if err != nil {
-		return nil, errors.New("the check ends early")
-	}
-	defer parts.Free()
-	return parts.MaterializeToBuffer(mem.DefaultBufferPool()), nil
+	return message, err
+}
+
+// overloaded is a deny that the client may retry.
+func overloaded(err error) *wire.CheckResponse {
+	decision := screen.Overloaded(err)
+	response := stop(&decision, http.StatusServiceUnavailable, screen.Denial(decision))
+	response.Headers = []wire.Pair{denialHeaders[0], {Name: "retry-after", Value: load.RetryAfter}}
+	return response
 }

@@ -9,11 +9,14 @@ import (
 	"net/url"
 	"strings"
 
+	"google.golang.org/grpc/status"
+
 	"github.com/toolgate/toolgate/engine"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/internal/strictjson"
 	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/server/llm"
+	"github.com/toolgate/toolgate/server/load"
 	"github.com/toolgate/toolgate/server/pipeline"
 	"github.com/toolgate/toolgate/server/wire"
 )
@@ -119,9 +122,15 @@ func open(p *pipeline.Pipeline, caller *keys.Caller, w http.ResponseWriter, r *h
 	err := CheckEncoding(strings.Join(r.Header["Content-Encoding"], ","), strings.Join(r.Header["Content-Type"], ","))
 	var body []byte
 	if err == nil {
-		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxMessageBytes))
+		body, err = io.ReadAll(r.Body) // The server has bounded it.
 	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	if load.IsRefusal(err) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusServiceUnavailable)
+		_, _ = w.Write(Denial(Overloaded(err)))
+		return nil, nil
+	}
+	if _, tooLarge := errors.AsType[load.TooLargeError](err); tooLarge {
 		s.Base.Refuse(engine.CodeTooLarge, fmt.Sprintf("the body is over %d MiB", wire.MaxMessageBytes>>20))
 	} else if err != nil {
 		s.Base.Refuse(pipeline.CodeUnreadableRequest, "the body cannot be checked: "+err.Error())
@@ -170,10 +179,24 @@ func CheckEncoding(contentEncoding, contentType string) error {
 	}
 }
 
-func deny(w http.ResponseWriter, status int, stopped ...Decision) {
+// CodeOverloaded is the reason code of a request that was shed.
+const CodeOverloaded = "overloaded"
+
+// Overloaded is the refusal of a request that was shed. Shadow mode does not spare it, since no policy was read.
+func Overloaded(err error) Decision {
+	shed, _ := errors.AsType[interface {
+		error
+		GRPCStatus() *status.Status
+	}](err)
+	decision := Refusal(CodeOverloaded, shed.GRPCStatus().Message())
+	decision.Error.Message, decision.Error.SkipRetry = decision.Reason, false
+	return decision
+}
+
+func deny(w http.ResponseWriter, code int, stopped ...Decision) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set(NoRetryHeader, "false")
-	w.WriteHeader(status)
+	w.WriteHeader(code)
 	_, _ = w.Write(Denial(stopped...))
 }
 

@@ -100,6 +100,23 @@ func (grpcCodec) Unmarshal(data mem.BufferSlice, value any) error {
 	return Proto{}.Unmarshal(buffer.ReadOnlyData(), value)
 }
 
+// ReplyBytes is quick for a decision, and at most the size of an encoded reply.
+func ReplyBytes(value any) (size int) {
+	switch value := value.(type) {
+	case *toolgatev1.DecideResponse:
+		return len(value.GetSanitizedArgumentsJson()) + len(value.GetReason()) + len(value.GetError().GetMessage())
+	case *toolgatev1.DecideBatchResponse:
+		for _, response := range value.GetResponses() {
+			size += ReplyBytes(response)
+		}
+	case *CheckResponse:
+		return len(value.Body)
+	case proto.Message:
+		return proto.Size(value)
+	}
+	return size
+}
+
 // JSON is connect-go's codec for JSON, under the content subtype that it holds.
 // It refuses unknown fields, and always writes `allowed`.
 type JSON string

@@ -1,0 +1,116 @@
+// Package load keeps a server within its memory, in two ways.
+//
+// A large message waits for room before it is read, and is refused if there is
+// none (lane.go, call.go). What cannot be counted beforehand, such as connections,
+// headers and replies that nobody reads, shows in the memory that is in use: when
+// that runs short, the connections that hold the most are closed (relief.go).
+package load
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+const (
+	// SmallBytes is the size up to which a message never waits and is never refused.
+	SmallBytes = 32 << 10
+	// mediumBytes is the size up to which a message does not queue behind the largest.
+	mediumBytes = 256 << 10
+
+	// defaultMemory is the bound of a server that is told of none.
+	defaultMemory = 1 << 30
+	// memoryPerCore is the memory past which more messages in hand would only queue for a core.
+	memoryPerCore = 256 << 20
+
+	logInterval = 10 * time.Second
+)
+
+// RetryAfter is the Retry-After header of a refusal, in seconds.
+const RetryAfter = "1"
+
+// The refusals. None of them has decided or changed anything.
+var (
+	errBusy   = overloaded("it has no room for a call of this size")
+	errSlow   = overloaded("this call was sent too slowly while others waited")
+	errMemory = overloaded("it is short of memory")
+)
+
+func overloaded(why string) error {
+	return status.Error(codes.Unavailable, "Toolgate is overloaded: "+why+"; retry in a moment")
+}
+
+// IsRefusal reports whether a call was shed, and may be sent again.
+func IsRefusal(err error) bool {
+	return errors.Is(err, errBusy) || errors.Is(err, errSlow) || errors.Is(err, errMemory)
+}
+
+// IsSlow reports whether a call was shed while its message was being read. That read goes on until it is interrupted.
+func IsSlow(err error) bool { return errors.Is(err, errSlow) }
+
+// Gate admits the load of one server.
+type Gate struct {
+	memory int64
+	logger *slog.Logger
+
+	medium, large, pages *lane
+
+	shed     *prometheus.CounterVec
+	loggedAt atomic.Int64 // in Unix nanoseconds
+	unlogged atomic.Int64
+
+	connsMu sync.Mutex
+	conns   map[*Conn]struct{}
+	relief  relief
+}
+
+// New returns the Gate of a process that may use so many bytes, or 0 if that is not known.
+func New(memory int64, logger *slog.Logger, metrics prometheus.Registerer) *Gate {
+	g := &Gate{memory: cmp.Or(memory, defaultMemory), logger: logger, conns: map[*Conn]struct{}{}}
+	// A message in hand takes up to 4 times its size, and one being decided, if it is dense, 30 times.
+	share := min(g.memory, memoryPerCore*int64(runtime.GOMAXPROCS(0)))
+	g.medium = newLane(share/64, share/512)
+	g.large = newLane(share/12, share/128)
+	g.pages = newLane(max(2, share/(128<<20)), 0)
+
+	g.shed = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "toolgate_shed_total",
+		Help: "Calls refused and connections closed to keep the server within its memory, by cause.",
+	}, []string{"cause"})
+	for _, cause := range []string{causeBusy, causeSlow, causeMemory, causeConnection} {
+		g.shed.WithLabelValues(cause)
+	}
+	metrics.MustRegister(g.shed, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "toolgate_connections", Help: "Connections that are open.",
+	}, func() float64 {
+		g.connsMu.Lock()
+		defer g.connsMu.Unlock()
+		return float64(len(g.conns))
+	}))
+	return g
+}
+
+const (
+	causeBusy       = "busy"
+	causeSlow       = "slow_sender"
+	causeMemory     = "memory"
+	causeConnection = "connection_closed"
+)
+
+// note counts one thing shed, and logs at most a line in each logInterval.
+func (g *Gate) note(cause string) {
+	g.shed.WithLabelValues(cause).Inc()
+	g.unlogged.Add(1)
+	now, last := time.Now().UnixNano(), g.loggedAt.Load()
+	if now-last >= int64(logInterval) && g.loggedAt.CompareAndSwap(last, now) {
+		g.logger.Warn("overloaded: shedding load", "cause", cause, "shed_since_last_line", g.unlogged.Swap(0), "memory_limit", g.memory)
+	}
+}

@@ -1,0 +1,141 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"runtime/metrics"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// Memory is looked at in each round, and whenever the connections have brought in checkBytes more.
+	roundTime  = 250 * time.Millisecond
+	checkBytes = 1 << 20
+	// livelyRounds is how long a reply marks a connection as being at work.
+	livelyRounds = 8
+
+	// Past these percentages of the memory, large messages and new streams are refused, and connections are closed.
+	shortPercent = 70
+	fullPercent  = 78
+)
+
+type relief struct {
+	round, grown atomic.Int64
+	short        atomic.Bool
+	// closing is set while mu is held for a collection, for which all reading waits.
+	closing atomic.Bool
+	mu      sync.Mutex
+	// collected is when the gate last made the collector run.
+	collected time.Time
+}
+
+// Run watches the memory until ctx ends.
+func (g *Gate) Run(ctx context.Context) {
+	rounds := time.NewTicker(roundTime)
+	defer rounds.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-rounds.C:
+			g.relief.round.Add(1)
+			g.relieve()
+		}
+	}
+}
+
+// CheckMemory refuses what would hold memory for long, or much of it, while there is little.
+func (g *Gate) CheckMemory() error {
+	if !g.relief.short.Load() {
+		return nil
+	}
+	g.note(causeMemory)
+	return errMemory
+}
+
+// grew makes those who bring load in look at the memory: on a busy server, Run may come too late.
+func (g *Gate) grew(size int) {
+	if total := g.relief.grown.Add(int64(size)); total%checkBytes < int64(size) {
+		g.relieve()
+	} else if g.relief.closing.Load() {
+		g.relief.mu.Lock()
+		defer g.relief.mu.Unlock()
+	}
+}
+
+func (g *Gate) relieve() {
+	r := &g.relief
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	live, total := memoryInUse()
+	isShort := func() bool { return live > g.memory/100*shortPercent }
+	// The figure is that of the last collection, which an idle server would not repeat for minutes.
+	since := time.Since(r.collected)
+	if isShort() && since > time.Second || (live > g.memory/100*fullPercent || total > g.memory) && since > 20*time.Millisecond && g.heldByAll() > g.memory/16 {
+		r.closing.Store(true)
+		defer r.closing.Store(false)
+		runtime.GC()
+		if live, _ = memoryInUse(); live > g.memory/100*fullPercent && g.heldByAll() > g.memory/16 {
+			// The estimates are low, and what is not enough is made up next time.
+			g.closeHeaviest((live - g.memory/100*shortPercent) / 2)
+			time.Sleep(50 * time.Millisecond) // for their goroutines to end
+			runtime.GC()
+			live, _ = memoryInUse()
+		}
+		r.collected = time.Now()
+	}
+	r.short.Store(isShort())
+}
+
+// memoryInUse returns the bytes that no collection would free, as of the last one, and those with garbage too.
+func memoryInUse() (live, total int64) {
+	samples := [...]metrics.Sample{
+		{Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/released:bytes"},
+		{Name: "/memory/classes/heap/free:bytes"},
+		{Name: "/memory/classes/heap/stacks:bytes"},
+		{Name: "/gc/heap/live:bytes"},
+	}
+	metrics.Read(samples[:])
+	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	return value(3) + value(4), value(0) - value(1) - value(2)
+}
+
+// heldByAll tells whether connections are the cause: closing them does nothing about a large policy.
+func (g *Gate) heldByAll() (sum int64) {
+	g.connsMu.Lock()
+	defer g.connsMu.Unlock()
+	for conn := range g.conns {
+		sum += conn.held()
+	}
+	return sum
+}
+
+// closeHeaviest closes connections that hold so many bytes, the oldest of equals first. It reports whether there were any.
+func (g *Gate) closeHeaviest(size int64) bool {
+	type ranked struct {
+		*Conn
+		blame int64
+	}
+	g.connsMu.Lock()
+	ranking := make([]ranked, 0, len(g.conns))
+	for conn := range g.conns {
+		ranking = append(ranking, ranked{conn, conn.blame()})
+	}
+	g.connsMu.Unlock()
+	slices.SortFunc(ranking, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.blame, a.blame), cmp.Compare(a.opened, b.opened)) })
+	for _, conn := range ranking {
+		if size <= 0 {
+			break
+		}
+		size -= conn.held()
+		g.note(causeConnection)
+		// Close waits for a Read's system call only, so a reader that waits in grew does not hold it up.
+		_ = conn.Close()
+	}
+	return len(ranking) > 0
+}

@@ -1,0 +1,145 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect"
+	"google.golang.org/grpc/status"
+
+	"github.com/toolgate/toolgate/server/load"
+)
+
+// drainTime bounds the discarding of a refused body. An HTTP/1 client that is cut off while it sends sees no answer.
+const drainTime = 3 * time.Second
+
+// metered has a route read its body through the gate. If that fails, so does the handler's first read.
+func (s *Server) metered(route string, next http.Handler) http.Handler {
+	if access[route].public {
+		return next // These bound their own bodies.
+	}
+	how, isRPC := meteringOf(route), strings.HasPrefix(route, "/")
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		call := &httpCall{ResponseWriter: w, metering: how, ctx: r.Context(), body: r.Body, isHTTP1: r.ProtoMajor == 1}
+		s.gate.Begin(&call.Call, call.ctx.Value(http.LocalAddrContextKey).(net.Addr), how.maxBytes)
+		call.MaxWaiting = maxWaitingPerConn
+		defer call.End()
+
+		contentType := strings.ToLower(r.Header.Get("Content-Type"))
+		compressed := isRPC && r.Header.Get("Content-Encoding") == "gzip"
+		switch {
+		case isRPC && (strings.HasPrefix(contentType, "application/grpc") || strings.HasPrefix(contentType, "application/connect+")):
+			call.framed, r.Body = true, call
+		case compressed || how.lists || r.ContentLength < 0 || r.ContentLength > load.SmallBytes:
+			message, err := call.Whole(call.ctx, r.Body, r.ContentLength, compressed)
+			if call.took(message, err); load.IsRefusal(call.err) {
+				w.Header().Set("Retry-After", load.RetryAfter)
+			}
+			if r.Body = call; compressed {
+				r.Header.Del("Content-Encoding")
+			}
+		}
+		next.ServeHTTP(call, r)
+	})
+}
+
+// httpCall is a request's body, a message at a time and decompressed, and the writer of its answer.
+type httpCall struct {
+	http.ResponseWriter
+	load.Call
+	metering
+	ctx             context.Context
+	body            io.ReadCloser
+	isHTTP1, framed bool
+
+	unread []byte
+	err    error
+}
+
+func (c *httpCall) Read(p []byte) (int, error) {
+	if len(c.unread) == 0 && c.err == nil {
+		c.nextFrame()
+	}
+	if len(c.unread) == 0 {
+		return 0, c.err
+	}
+	n := copy(p, c.unread)
+	if c.unread = c.unread[n:]; len(c.unread) == 0 {
+		c.unread = nil
+	}
+	return n, nil
+}
+
+func (c *httpCall) nextFrame() {
+	if !c.framed {
+		c.err = io.EOF
+		return
+	}
+	message, err := c.Next(c.ctx, load.FramesOf(c.body))
+	if err != nil {
+		c.took(nil, err)
+		return
+	}
+	defer message.Free()
+	header := binary.BigEndian.AppendUint32([]byte{0}, uint32(message.Len()))
+	c.took(bytes.Join([][]byte{header, message.ReadOnlyData()}, nil), nil)
+}
+
+func (c *httpCall) took(message []byte, err error) {
+	if err == nil && c.lists {
+		err = c.AwaitPage(c.ctx)
+	} else if !c.decides && !c.lists {
+		c.Release()
+	}
+	switch {
+	case err == nil:
+		c.unread = message
+	case errors.Is(err, io.EOF):
+		c.err = err
+	default:
+		c.err = connect.NewError(connect.Code(status.Code(err)), readError{err})
+		if c.isHTTP1 {
+			c.drain(err)
+		}
+	}
+}
+
+// drain also ends the read of a slow sender, for which net/http would wait.
+func (c *httpCall) drain(cause error) {
+	controller := http.NewResponseController(c.ResponseWriter)
+	if !load.IsSlow(cause) {
+		_ = controller.SetReadDeadline(time.Now().Add(drainTime))
+		if _, err := io.Copy(io.Discard, c.body); err == nil {
+			_ = controller.SetReadDeadline(time.Time{})
+			return
+		}
+	}
+	c.Header().Set("Connection", "close")
+	_ = controller.SetReadDeadline(time.Now())
+}
+
+// readError is a status under its message alone.
+type readError struct{ error }
+
+func (e readError) Error() string { return status.Convert(e.error).Message() }
+func (e readError) Unwrap() error { return e.error }
+
+func (c *httpCall) Close() error { return c.body.Close() }
+
+func (c *httpCall) Write(p []byte) (int, error) {
+	c.Reply(len(p))
+	return c.ResponseWriter.Write(p)
+}
+
+// Flush is for connect-go, which does not unwrap.
+func (c *httpCall) Flush() { _ = http.NewResponseController(c.ResponseWriter).Flush() }
+
+// Unwrap is for http.ResponseController.
+func (c *httpCall) Unwrap() http.ResponseWriter { return c.ResponseWriter }
