@@ -19,7 +19,7 @@ func (s *Server) registerExtAuthz(server guardedGRPC) {
 		sent, _ := ctx.Value(metadataKey).(metadata.MD)
 		return caller, sent, err
 	}
-	(&extauthz.Service{Pipeline: s.pipeline, Logger: s.config.Logger, Admit: admit}).Register(server.inner)
+	(&extauthz.Service{Pipeline: s.pipeline, Logger: s.config.Logger, Admit: admit}).Register(meteredGRPC{server.inner, s.gate})
 }
 
 func (s *Server) registerScreen(mux *guardedMux) {

@@ -66,7 +66,7 @@ func (g guardedGRPC) RegisterService(desc *grpc.ServiceDesc, implementation any)
 			})
 		}
 	}
-	g.inner.RegisterService(&guarded, implementation)
+	meteredGRPC{g.inner, g.server.gate}.RegisterService(&guarded, implementation)
 }
 
 // admittedStream takes no message from a caller that has been revoked.
@@ -140,7 +140,7 @@ func callerOf(ctx context.Context) *keys.Caller { return ctx.Value(callerKey{}).
 
 // Handle serves a pattern of http.ServeMux to the audience that access has for it.
 func (m *guardedMux) Handle(pattern string, handler http.Handler) {
-	m.patterns = append(m.patterns, pattern)
+	m.patterns, handler = append(m.patterns, pattern), m.server.metered(pattern, handler)
 	to, refusals := access[pattern], connect.NewErrorWriter()
 	var guarded http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller, err := m.server.admit(r.Context(), to, &headers{

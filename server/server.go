@@ -23,6 +23,7 @@ import (
 	"github.com/toolgate/toolgate/server/console"
 	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
+	"github.com/toolgate/toolgate/server/load"
 	"github.com/toolgate/toolgate/server/pipeline"
 	"github.com/toolgate/toolgate/server/policies"
 	"github.com/toolgate/toolgate/server/portmux"
@@ -58,6 +59,8 @@ type Config struct {
 	Events events.Limits
 	// DecisionLog takes a line of JSON for each decision. It may be nil.
 	DecisionLog io.Writer
+	// MemoryLimit is the bytes within which the process must stay, or 0 if that is not known.
+	MemoryLimit int64
 	// StopTimeout bounds the wait for calls in flight when the server stops.
 	StopTimeout time.Duration
 	Logger      *slog.Logger
@@ -70,6 +73,7 @@ type Server struct {
 	loopback bool
 	console  console.Address
 	mux      *portmux.Mux
+	gate     *load.Gate
 
 	keys *keys.Ring
 	// anonymous is who a caller with no key is. It is nil if all need one.
@@ -122,7 +126,8 @@ func listenWith(config Config, listen listenFunc) (*Server, error) {
 		s.holds.close()
 		return nil, errors.Join(err, s.listener.Close())
 	}
-	s.mux = portmux.New(s.listener, tlsConfig, config.Logger)
+	s.gate = load.New(config.MemoryLimit, config.Logger, s.metrics)
+	s.mux = portmux.New(s.gate.Listener(s.listener), tlsConfig, config.Logger)
 
 	s.events = events.Open(events.Config{Store: config.Store, Limits: config.Events, Lines: config.DecisionLog, Metrics: s.metrics, Logger: config.Logger})
 	s.ledger = budgets.New(config.Store, budgets.Config{KeyBytes: int64(config.BudgetMiB) << 20, Logger: config.Logger})
@@ -160,6 +165,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	running.Go(func() { s.keys.Run(s.stopping) })
 	running.Go(func() { s.ledger.Run(s.stopping) })
 	running.Go(func() { audit.KeepBounded(s.stopping, s.config.Store, s.config.Logger) })
+	running.Go(func() { s.gate.Run(s.stopping) })
 	s.config.Logger.Info("listening", "address", s.Addr().String(), "tls", s.config.TLS.Cert != "", "console", s.console)
 	s.mux.Run(ctx)
 

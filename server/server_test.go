@@ -126,7 +126,7 @@ func TestStopWaitsNoLongerThanItsTimeout(t *testing.T) {
 	halfSent(t, r)
 	// A client that sends and never reads blocks its stream's handler.
 	stream := must(r.grpc().DecideStream(t.Context()))
-	for range 20000 {
+	for range 3000 { // Their answers fill a window, and they themselves do not.
 		_ = stream.Send(overCap)
 	}
 	if err := r.stop(); err != nil {

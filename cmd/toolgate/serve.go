@@ -65,7 +65,6 @@ func serveCommand() *cobra.Command {
 }
 
 func (o *serveOptions) serve(cmd *cobra.Command) (err error) {
-	defer runtime.KeepAlive(heapFloor())
 	// A reader of the logs that goes away must not end the server.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, unhook := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -75,6 +74,8 @@ func (o *serveOptions) serve(cmd *cobra.Command) (err error) {
 	if o.Logger, err = newLogger(cmd.ErrOrStderr(), o.logFormat, o.logLevel); err != nil {
 		return err
 	}
+	o.MemoryLimit = limitMemory(o.Logger)
+	defer runtime.KeepAlive(heapFloor(o.MemoryLimit))
 	o.Webhooks.Secret, o.Webhooks.CallbackSecret = os.Getenv("TOOLGATE_WEBHOOK_SECRET"), os.Getenv("TOOLGATE_CALLBACK_SECRET")
 	if o.decisionLog == "-" {
 		o.DecisionLog = cmd.OutOrStdout()
@@ -112,17 +113,6 @@ This is the admin key, for the console and for reviewing and managing. It is sho
 Keep it where no agent can read it. If it is lost, restart with %s set to a new one.
 
 `
-
-// heapFloor returns memory to keep alive and never touch. It is not resident,
-// but the collector counts it as live, and so lets that much more garbage gather
-// between cycles. A small heap then gets the speed of a high GOGC, while a
-// large one grows as it would by default. Go's own settings take precedence.
-func heapFloor() []byte {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return nil
-	}
-	return make([]byte, 32<<20)
-}
 
 func newLogger(out io.Writer, format, levelName string) (*slog.Logger, error) {
 	var level slog.Level

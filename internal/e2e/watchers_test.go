@@ -2,9 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"os"
-	"regexp"
-	"strconv"
 	"testing"
 
 	"github.com/toolgate/toolgate/internal/redistest"
@@ -26,11 +23,7 @@ func BenchmarkIdleWatchers(b *testing.B) {
 				}
 			}
 			awaitMetric(b, s, fmt.Sprint("toolgate_approval_watchers ", watchers))
-			status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid()))
-			check(b, err)
-			peakKiB, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-			check(b, err)
-			b.ReportMetric(peakKiB*1024/1e6, "resident-MB")
+			b.ReportMetric(float64(peakBytes(b, s))/1e6, "resident-MB")
 			b.ReportMetric(0, "ns/op")
 		})
 	}
