@@ -1,0 +1,45 @@
+// Decides one call under the text in the editor, and shows each rule's part.
+/** @import { Step } from "api" */
+import { call } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { argumentsView } from "../lib/json.js";
+import { card, field, form, name as code, problemBox, textInput } from "../lib/parts.js";
+import { verdictPill } from "../lib/verdicts.js";
+
+const MAX_STEPS = 200;
+
+/** @param {string | undefined} outcome */
+const words = (outcome = "") => outcome.replaceAll("_", " ");
+
+/** @param {Step} step */
+const stepRow = ({ label, verdict, line, preset, outcome, detail, clauses = [] }) =>
+  h("li", outcome,
+    h("div", "line", h("span", "", h("strong", "", label), " ", h("small", "", preset ? `preset ${preset}` : line && `line ${line}`)), verdictPill(verdict)),
+    h("div", "hint", words(outcome), detail && `: ${detail}`),
+    clauses.map((one) => h("div", "hint clause", code(one.clause), " ", words(one.outcome), one.detail && `: ${one.detail}`)));
+
+/**
+ * @param {import("./page.js").Context} context
+ * @param {() => string} text
+ */
+export function tryCard({ name, signal }, text) {
+  const tool = textInput({ name: "tool", required: true, placeholder: "payment.refund", class: "mono" });
+  const args = h("textarea", { name: "arguments", rows: 2, spellcheck: "false", autocapitalize: "off", placeholder: '{"amount_cents": 250000}', class: "mono" });
+  const [problem, result] = [problemBox(), h("div", { class: "stack", role: "status" })];
+
+  const decide = async () => {
+    fill(result);
+    const request = { call: { toolName: tool.value.trim(), argumentsJson: args.value.trim(), policy: name }, document: text() };
+    const { decision = {}, steps = [] } = await call("PolicyService/DryRun", request, signal);
+    const reached = steps.filter(({ outcome }) => outcome !== "not_reached");
+    const shown = reached.length > MAX_STEPS ? reached.filter(({ outcome }) => outcome !== "not_matched").slice(-MAX_STEPS) : reached;
+    fill(result,
+      h("p", "answer", verdictPill(decision.verdict, decision.shadowVerdict), " ", decision.reason),
+      decision.sanitizedArgumentsJson && argumentsView(decision.sanitizedArgumentsJson),
+      shown.length > 0 && h("ol", "steps", shown.map(stepRow)),
+      steps.length > shown.length && h("p", "hint", `Rules that played no part: ${number(steps.length - shown.length)} more.`));
+  };
+  const fields = [field("Tool", tool), field("Arguments, as JSON", args), h("div", "", h("button", "", "Try it"))];
+  return card("Try a call", h("p", "hint", "It meets the text as it stands, saved or not. Nothing is run, held or logged."), form("stack", fields, decide, problem.report), problem.element, result);
+}
