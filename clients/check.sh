@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Fails if the generated Python or TypeScript is out of date, then lints and type-checks
-# both clients and their examples. With --write, it regenerates the code instead of
-# comparing it. Run setup.sh first.
+# both clients, their examples and the console. With --write, it regenerates the code
+# instead of comparing it. Run setup.sh first.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 case "$*" in "" | --write) ;; *) echo "usage: $0 [--write]" >&2 && exit 2 ;; esac
@@ -30,6 +30,8 @@ done
 ruff check --quiet --no-cache --config clients/python/pyproject.toml clients examples/agents
 ruff format --quiet --no-cache --diff --config clients/python/pyproject.toml clients examples/agents
 mypy --config-file clients/python/pyproject.toml --cache-dir .tools/clients/mypy clients/python/src
+tsc --project server/console
+eslint --config clients/typescript/eslint.console.config.js server/console/static
 cd clients/typescript
 tsc --project tsconfig.check.json
 eslint src/*.ts

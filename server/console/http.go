@@ -42,7 +42,7 @@ func ticketOf(r *http.Request) (ticket, error) {
 }
 
 func (s *Sessions) setCookie(w http.ResponseWriter, t ticket, maxAge int) {
-	http.SetCookie(w, &http.Cookie{ //nolint:gosec // Without TLS, a Secure cookie would never come back.
+	http.SetCookie(w, &http.Cookie{
 		Name: cookieName(t.proof), Value: t.keyID + "." + t.cookie, Path: "/", MaxAge: maxAge,
 		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: s.Secure,
 	})

@@ -38,7 +38,7 @@ function failure(error) {
 
 /**
  * @param {string} path relative to the console
- * @param {RequestInit & {headers?: Record<string, string>}} request
+ * @param {Omit<RequestInit, "headers"> & {headers?: Record<string, string>}} request
  */
 async function send(path, request) {
   const proof = request.headers?.Authorization ? null : localStorage.getItem(PROOF);
@@ -146,7 +146,7 @@ export async function currentUser() {
   if (!localStorage.getItem(PROOF)) return undefined;
   const response = await send("session", { signal: AbortSignal.timeout(TIMEOUT_MS) });
   listeners.away();
-  return /** @type {Promise<User>} */ (response.json());
+  return /** @type {User} */ (parse(await response.text()));
 }
 
 /** Ends the session. If the server is away, dropping the proof still makes the cookie worthless. */

@@ -31,14 +31,18 @@ export function listing(source, row, list, frame = list) {
   const { turns = ["Newer", "Older"] } = source;
   const [problem, nothing, nextSignal] = [problemBox(), h("div"), successive(source.signal)];
   /** @type {string[]} */
-  const tokens = [];
+  let tokens = [];
   let nextToken = "";
-  const back = button(turns[0], "small", () => (tokens.pop(), turn()));
-  const forth = button(turns[1], "small", () => (nextToken && tokens.push(nextToken), turn()));
+  const back = button(turns[0], "small", () => {
+    turnTo(tokens.slice(0, -1));
+  });
+  const forth = button(turns[1], "small", () => {
+    if (nextToken) turnTo([...tokens, nextToken]);
+  });
   const pager = h("div", { class: "pager", hidden: true }, back, forth);
   const element = h("div", "listing", problem.element, frame, nothing, pager);
 
-  function start() {
+  function reload() {
     const signal = nextSignal();
     let loaded = false;
     nextToken = "";
@@ -54,21 +58,19 @@ export function listing(source, row, list, frame = list) {
       fillIfChanged(nothing, state, () => (state === "empty" ? source.empty() : state === "gap" && h("p", "empty", "Nothing on this page.")));
       source.shown?.();
     };
-    return keepFresh({ signal, refresh, report: problem.reportUnlessAway, watch: tokens.length ? undefined : source.watch });
+    keepFresh({ signal, refresh, report: problem.reportUnlessAway, watch: tokens.length ? undefined : source.watch });
   }
 
-  function turn() {
+  /** @param {string[]} path the tokens of the pages up to the one to show */
+  function turnTo(path) {
+    tokens = path;
     reload();
     element.scrollIntoView({ block: "start" });
   }
 
-  function reload() {
-    start();
-  }
-
   frame.hidden = true;
   fill(nothing, h("p", "empty", "Loading…"));
-  start();
+  reload();
   return { element, reload };
 }
 

@@ -10,18 +10,19 @@ import { verdictPill } from "../lib/verdicts.js";
 const MAX_GROUPS = 50;
 
 /** @param {ReplayGroup} group */
-function groupRow({ ruleLabel = "the default verdict", before, after, calls, notExact, examples = [] }) {
+function groupRow({ ruleLabel, reasonCode, surface, before, after, calls, notExact, examples = [] }) {
   const summary = h("summary", "",
-    h("span", "", h("strong", "", plural(calls, "call")), " by ", h("bdi", "", ruleLabel), notExact && h("small", "", " (not exact)")),
-    h("span", "pills", verdictPill(before), h("span", { "aria-label": "becomes", role: "img" }, "→"), verdictPill(after)));
+    h("span", "", h("strong", "", plural(calls, surface === "SURFACE_INBOUND" ? "advertised tool" : "call")), " · ", h("bdi", "", ruleLabel ?? reasonCode?.replaceAll("_", " ")), notExact && h("small", "", " (not exact)")),
+    h("span", "pills", before ? verdictPill(before) : h("small", "", "not compared"), h("span", { "aria-label": "becomes", role: "img" }, "→"), verdictPill(after)));
   const rows = examples.map(({ toolName, argumentsJson = "", runId }) =>
     h("p", "hint", code(`${toolName ?? ""} ${argumentsJson.slice(0, 300)}${argumentsJson.length > 300 ? "…" : ""}`), runId && [" in ", linkTo("runs", runId)]));
   return h("li", "", h("details", "", summary, h("div", "stack", rows)));
 }
 
 /** @param {ReplayReport} report */
-function reportView({ calls, changed, notExact, holds, holdsPerDay, groups = [] }) {
-  if (!calls) return note("info", "No calls are stored for this. Let agents run in shadow mode for a while, then replay.");
+function reportView({ calls, changed, notExact, notCompared, lost, holds, holdsPerDay, eventsByPolicy = {}, groups = [] }) {
+  if (!calls && Object.keys(eventsByPolicy).length) return note("info", "No calls of this policy are stored. Choose All calls to replay those of the others.");
+  if (!calls) return note("info", "No calls are stored. Let agents run in shadow mode for a while, then replay.");
   const figure = (/** @type {string} */ value, /** @type {string} */ label) => h("div", "", h("strong", "", value), " ", label);
   return [
     h("div", "figures",
@@ -29,6 +30,8 @@ function reportView({ calls, changed, notExact, holds, holdsPerDay, groups = [] 
       figure(number(changed), "would change"),
       holdsPerDay === undefined ? figure(number(holds), "would be held") : figure(holdsPerDay.toLocaleString("en", { maximumFractionDigits: 1 }), "holds a day")),
     notExact && h("p", "hint", `Not exact: ${plural(notExact, "call")}, whose stored arguments were masked or cut where a rule reads them.`),
+    notCompared && h("p", "hint", `Not compared: ${plural(notCompared, "call")} that got no verdict from a policy at the time.`),
+    lost && h("p", "hint", `Missing from the record: ${plural(lost, "call")}.`),
     groups.length > 0 && h("ul", "groups", groups.slice(0, MAX_GROUPS).map(groupRow)),
     groups.length > MAX_GROUPS && h("p", "hint", `These are the largest ${MAX_GROUPS} of ${number(groups.length)} groups.`),
   ];
