@@ -2,13 +2,18 @@ module github.com/toolgate/toolgate/e2e
 
 go 1.26.0
 
-require github.com/toolgate/toolgate v0.0.0
+require (
+	github.com/chromedp/cdproto v0.162.7
+	github.com/chromedp/chromedp v0.25.0
+	github.com/toolgate/toolgate v0.0.0
+)
 
 require (
 	github.com/aymanbagabas/go-udiff v0.4.2 // indirect
 	github.com/cncf/xds/go v0.0.0-20260202195803-dba9d589def2 // indirect
 	github.com/envoyproxy/protoc-gen-validate v1.3.3 // indirect
 	github.com/planetscale/vtprotobuf v0.6.1-0.20240319094008-0393e58bdf10 // indirect
+	github.com/standard-webhooks/standard-webhooks/libraries v1.4.2 // indirect
 )
 
 require (
