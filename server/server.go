@@ -27,6 +27,7 @@ import (
 	"github.com/toolgate/toolgate/server/pipeline"
 	"github.com/toolgate/toolgate/server/policies"
 	"github.com/toolgate/toolgate/server/portmux"
+	"github.com/toolgate/toolgate/server/tracing"
 	"github.com/toolgate/toolgate/store"
 )
 
@@ -59,6 +60,8 @@ type Config struct {
 	Events events.Limits
 	// DecisionLog takes a line of JSON for each decision. It may be nil.
 	DecisionLog io.Writer
+	// Traces may be nil. Its opener closes it, after Serve.
+	Traces *tracing.Tracer
 	// MemoryLimit is the bytes within which the process must stay, or 0 if that is not known.
 	MemoryLimit int64
 	// StopTimeout bounds the wait for calls in flight when the server stops.
@@ -131,7 +134,10 @@ func listenWith(config Config, listen listenFunc) (*Server, error) {
 
 	s.events = events.Open(events.Config{Store: config.Store, Limits: config.Events, Lines: config.DecisionLog, Metrics: s.metrics, Logger: config.Logger})
 	s.ledger = budgets.New(config.Store, budgets.Config{KeyBytes: int64(config.BudgetMiB) << 20, Logger: config.Logger})
-	s.pipeline = pipeline.New(pipeline.Config{Policies: s.policies, Holds: s.holds.Service, Ledger: s.ledger, Logger: config.Logger, Metrics: s.metrics, Events: s.events})
+	s.pipeline = pipeline.New(pipeline.Config{
+		Policies: s.policies, Holds: s.holds.Service, Ledger: s.ledger,
+		Logger: config.Logger, Metrics: s.metrics, Events: s.events, Traces: config.Traces,
+	})
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -156,6 +162,9 @@ func (s *Server) Serve(ctx context.Context) error {
 	// Draining a grpc.Server cuts off the calls that came through its ServeHTTP, so those get their own.
 	native, bridged := s.newGRPCServer(grpc.NumStreamWorkers(streamWorkers)), s.newGRPCServer()
 	web := s.newHTTPServer(bridged)
+	if s.config.Traces != nil {
+		web.Handler = tracing.Join(web.Handler)
+	}
 
 	var running sync.WaitGroup
 	// Both servers return only once stopped: their listeners never fail.

@@ -19,6 +19,7 @@ import (
 	"github.com/toolgate/toolgate/server/budgets"
 	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
+	"github.com/toolgate/toolgate/server/tracing"
 )
 
 type serveOptions struct {
@@ -90,6 +91,10 @@ func (o *serveOptions) serve(cmd *cobra.Command) (err error) {
 	if o.AdminKey = os.Getenv(keys.AdminVariable); o.AdminKey == "" && o.redis != "" {
 		return fmt.Errorf("--redis needs %s, the same on every replica; `openssl rand -hex 20` makes a good one", keys.AdminVariable)
 	}
+	if o.Traces, err = tracing.FromEnvironment(ctx, o.Logger); err != nil {
+		return err
+	}
+	defer o.Traces.Close()
 	if o.Store, err = o.openStore(cmd); err != nil {
 		return err
 	}

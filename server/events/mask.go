@@ -44,6 +44,9 @@ func cleanText(text string) string {
 	return engine.MaskText(text)
 }
 
+// MaskName returns a name that came from a caller as an event keeps it.
+func MaskName(name string) string { return cleanText(clipName(name)) }
+
 // clipName bounds a name. It masks first, since half a secret may not look like one.
 func clipName(name string) string {
 	if len(name) <= maxNameBytes {

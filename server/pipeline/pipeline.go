@@ -18,6 +18,7 @@ import (
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
+	"github.com/toolgate/toolgate/server/tracing"
 )
 
 // batchStoreTime bounds the time that one batch spends on a slow store.
@@ -37,9 +38,10 @@ type Config struct {
 	Holds *approvals.Service
 	// Ledger may be nil too. A call under a budget or a sequence is then denied.
 	Ledger Ledger
-	// Metrics and Events may be nil.
+	// Metrics, Events and Traces may be nil. Traces needs Events.
 	Metrics prometheus.Registerer
 	Events  *events.Log
+	Traces  *tracing.Tracer
 }
 
 // Pipeline decides requests. It is safe for concurrent use.
@@ -68,7 +70,8 @@ func (p *Pipeline) Decide(ctx context.Context, caller *keys.Caller, request *Req
 	p.settle(ctx, policy, caller, request, &decision)
 
 	response := respond(policy, &decision)
-	p.metrics.count(response.Policy, &decision.Decision, time.Since(epoch)-start)
+	took := time.Since(epoch) - start
+	p.metrics.count(response.Policy, &decision.Decision, took)
 	if p.config.Events != nil {
 		event := events.Event{
 			Time: time.Now(), DecisionID: response.DecisionId,
@@ -81,6 +84,9 @@ func (p *Pipeline) Decide(ctx context.Context, caller *keys.Caller, request *Req
 		}
 		if request.CostCents != nil {
 			event.CostCents, event.HasCost = *request.CostCents, true
+		}
+		if p.config.Traces != nil {
+			p.config.Traces.Record(ctx, &event, took)
 		}
 		p.config.Events.Record(&event, policy)
 	}
