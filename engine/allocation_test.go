@@ -21,3 +21,10 @@ func TestNameAndIndexPathsDoNotAllocate(t *testing.T) {
 		}
 	}
 }
+
+func TestACallUnderNoLimitAllocatesNothing(t *testing.T) {
+	h := load(t, "budgets: [{tool_name_glob: pay.*, max: 1, per: run}]").NewHistory()
+	if n := testing.AllocsPerRun(100, func() { h.Decide(engine.Call{Tool: "read", Arguments: `{"a":1}`}, engine.Origin{Run: "r"}) }); n >= 1 {
+		t.Errorf("%v allocations", n)
+	}
+}

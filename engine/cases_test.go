@@ -47,10 +47,10 @@ func TestPolicyFilesPassTheirOwnTests(t *testing.T) {
 			if len(p.Tests()) == 0 {
 				t.Fatal("the file has no tests")
 			}
-			for _, test := range p.Tests() {
-				d := p.Decide(test.Call)
-				if err := test.Check(d); err != nil {
-					t.Errorf("line %d: %s: %v", test.Line, test.Name, err)
+			for _, test := range p.RunTests().Results {
+				d := test.Decision
+				if test.Err != nil {
+					t.Errorf("line %d: %s: %v", test.Line, test.Name, test.Err)
 				}
 				if d.Verdict <= engine.PendingApproval && (len(d.RiskFactors) == 0 || d.Message == "") {
 					t.Errorf("line %d: a stopped call lacks a risk factor or a message: %+v", test.Line, d)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,6 +59,8 @@ type call struct {
 	// line is the call's place in --calls, or 0.
 	line    int
 	request pipeline.Request
+	// keyID is the key that a line of a decision log names. Offline, it has buckets of its own.
+	keyID string
 	// fault is why the line is no call.
 	fault error
 
@@ -155,10 +158,11 @@ func (o *decideOptions) offline() (decider, error) {
 	return func(ctx context.Context, calls []call) error {
 		for i := range calls {
 			c := &calls[i]
+			caller := &keys.Caller{ID: cmp.Or(c.keyID, keys.AnonymousID), Role: keys.Agent}
 			if o.explain {
-				_, c.steps = decisions.DryRun(ctx, set.Find(c.request.Policy), keys.Anonymous(), &c.request)
+				_, c.steps = decisions.DryRun(ctx, set.Find(c.request.Policy), caller, &c.request)
 			}
-			c.response = decisions.Decide(ctx, keys.Anonymous(), &c.request)
+			c.response = decisions.Decide(ctx, caller, &c.request)
 		}
 		return nil
 	}, nil

@@ -2,8 +2,11 @@ package main
 
 import (
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/toolgate/toolgate/server/wire"
 )
 
 // decideFile streams --calls through answer. A bad line is reported, and the rest go on.
@@ -13,8 +16,12 @@ func (o *decideOptions) decideFile(cmd *cobra.Command, answer func([]call) error
 		return err
 	}
 	parse := func(number int, line []byte, c *call) {
+		var record wire.Record
 		c.line, c.request = number, o.base
-		c.fault = readCall(line, &c.request, nil)
+		if c.fault = readCall(line, &c.request, &record); record.Time != "" {
+			c.request.Time, _ = time.Parse(time.RFC3339, record.Time) // Without one, the call is made now.
+		}
+		c.keyID = record.KeyID
 	}
 	err = readLines(cmd.Context(), file, parse, func(calls []call) error {
 		for len(calls) > 0 {
