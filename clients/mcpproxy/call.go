@@ -63,7 +63,7 @@ func (p *proxy) call(m *message, stepAside func()) {
 	}
 	if granted != nil {
 		permit = granted.permit
-	} else if wait.id != "" {
+	} else if wait.id != "" || permit.Decision.GetCounted() {
 		granted = &approval{call: digestOf(&m.Call), permit: permit}
 	}
 	if permit.Sanitized {

@@ -24,7 +24,7 @@ func digestOf(call *mcpmessage.Call) digest {
 	return sha256.Sum256(fmt.Appendf(nil, "%q%s", call.Name, call.Arguments.Raw()))
 }
 
-// approval is a reviewer's yes to one call, after its token has been spent.
+// approval is a yes that cannot be had twice: a reviewer's, whose token is spent, or that of a budget, which has counted the call.
 type approval struct {
 	call   digest
 	permit toolgate.Permit

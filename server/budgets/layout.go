@@ -157,7 +157,7 @@ func (b *bucket) put(tx *store.Tx, now time.Time, receipts []string) []string {
 	}
 	r := receipt{limit: b.limit.ID, bucket: b.id, header: b.header}
 	if b.metered() {
-		r.weight, r.owner = b.accepted-b.paid, b.owner
+		r.earlier, r.weight, r.owner = b.paid, b.accepted-b.paid, b.owner
 	}
 	return append(receipts, r.member())
 }
@@ -167,8 +167,9 @@ type receipt struct {
 	limit  [8]byte
 	bucket engine.BucketID
 	header
-	weight int64
-	owner  string
+	// earlier is the weight of the bucket's earlier receipts, which keeps this one apart from them.
+	earlier, weight int64
+	owner           string
 }
 
 // receiptGrace dates a receipt after the store has dropped its record.
@@ -180,19 +181,19 @@ func duePrefix(limit [8]byte, due time.Time) []byte {
 
 func (r *receipt) member() string {
 	member := append(duePrefix(r.limit, r.expiry.Add(receiptGrace)), r.bucket[:]...)
-	member = append(binary.BigEndian.AppendUint32(member, r.birth), byte(r.weight/leastWeight))
+	member = append(binary.BigEndian.AppendUint32(member, r.birth), byte(r.earlier/leastWeight), byte(r.weight/leastWeight))
 	return string(append(member, r.owner...))
 }
 
 func readReceipt(member string) (r receipt, err error) {
-	const ownerAt = 8 + 4 + 16 + 4 + 1
+	const ownerAt = 8 + 4 + 16 + 4 + 2
 	if len(member) < ownerAt {
 		return r, errDamaged
 	}
 	m := []byte(member)
 	r.limit, r.bucket = [8]byte(m), engine.BucketID(m[12:])
 	r.expiry, r.birth = time.Unix(int64(binary.BigEndian.Uint32(m[8:])), 0), binary.BigEndian.Uint32(m[28:])
-	r.weight, r.owner = int64(m[32])*leastWeight, member[ownerAt:]
+	r.earlier, r.weight, r.owner = int64(m[32])*leastWeight, int64(m[33])*leastWeight, member[ownerAt:]
 	return r, nil
 }
 

@@ -43,6 +43,7 @@ func (p *Pipeline) hold(ctx context.Context, policy *engine.Policy, caller *keys
 		p.refuseHold(ctx, a, err)
 	case approval.State == approvals.Used:
 		a.grant(approval.Reviewer)
+		a.counted = counted != nil
 	case approval.State == approvals.Rejected:
 		a.reject(approval.Comment)
 	default:

@@ -43,7 +43,8 @@ func (p *Pipeline) limit(ctx context.Context, call *budgets.Call, request *Reque
 	case p.config.Ledger == nil:
 		a.needServer(call)
 	case a.Enforced() != engine.PendingApproval:
-		if err := p.config.Ledger.Settle(ctx, call); err == nil || p.stopByLimit(call, a, err) {
+		err := p.config.Ledger.Settle(ctx, call)
+		if a.counted = err == nil; a.counted || p.stopByLimit(call, a, err) {
 			p.storeAnswered()
 		} else {
 			p.refuseByFailure(ctx, call, a, err)

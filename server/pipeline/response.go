@@ -26,6 +26,8 @@ type answer struct {
 	id string
 	// approvalID is the hold that the call opened, met or spent.
 	approvalID string
+	// counted is set once the call has passed its budgets and sequences.
+	counted bool
 	// retryAfter is when the budget or sequence that stops the call may let it pass, if it ever will.
 	retryAfter time.Duration
 }
@@ -41,6 +43,7 @@ func respond(policy *engine.Policy, decision *answer) *toolgatev1.DecideResponse
 		RiskFactors: decision.RiskFactors,
 		DecisionId:  decision.id,
 		ApprovalId:  decision.approvalID,
+		Counted:     decision.counted,
 	}
 	if policy != nil {
 		response.Policy, response.PolicyVersion = policy.Name(), policy.Version()

@@ -35,6 +35,9 @@ func AppendResponse(out []byte, response *toolgatev1.DecideResponse) []byte {
 		}
 		out = append(out, '}')
 	}
+	if response.GetCounted() {
+		out = append(out, `,"counted":true`...)
+	}
 	return append(out, '}')
 }
 

@@ -30,7 +30,7 @@ func appendProtoResponse(out []byte, r *toolgatev1.DecideResponse) []byte {
 	if r.GetError() != nil {
 		out = appendNested(out, 13, r.GetError(), appendProtoError)
 	}
-	return out
+	return appendScalar(out, 14, protowire.EncodeBool(r.GetCounted()))
 }
 
 func appendProtoError(out []byte, e *toolgatev1.ToolError) []byte {

@@ -295,7 +295,9 @@ type DecideResponse struct {
 	// On VERDICT_PENDING_APPROVAL, the hold to wait on.
 	ApprovalId string `protobuf:"bytes,12,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	// Set on VERDICT_DENY and VERDICT_PENDING_APPROVAL.
-	Error         *ToolError `protobuf:"bytes,13,opt,name=error,proto3" json:"error,omitempty"`
+	Error *ToolError `protobuf:"bytes,13,opt,name=error,proto3" json:"error,omitempty"`
+	// Whether budgets or sequences have let the call through. Deciding it again would count it again.
+	Counted       bool `protobuf:"varint,14,opt,name=counted,proto3" json:"counted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -419,6 +421,13 @@ func (x *DecideResponse) GetError() *ToolError {
 		return x.Error
 	}
 	return nil
+}
+
+func (x *DecideResponse) GetCounted() bool {
+	if x != nil {
+		return x.Counted
+	}
+	return false
 }
 
 // ToolError is what to report in place of a stopped call's result.
@@ -612,7 +621,7 @@ const file_toolgate_v1_decision_proto_rawDesc = "" +
 	"\x0eapproval_token\x18\b \x01(\tR\rapprovalToken\x12\"\n" +
 	"\n" +
 	"cost_cents\x18\t \x01(\x03H\x00R\tcostCents\x88\x01\x01B\r\n" +
-	"\v_cost_cents\"\xfb\x03\n" +
+	"\v_cost_cents\"\x95\x04\n" +
 	"\x0eDecideResponse\x12\x18\n" +
 	"\aallowed\x18\x01 \x01(\bR\aallowed\x12.\n" +
 	"\averdict\x18\x02 \x01(\x0e2\x14.toolgate.v1.VerdictR\averdict\x12;\n" +
@@ -631,7 +640,8 @@ const file_toolgate_v1_decision_proto_rawDesc = "" +
 	"\x18sanitized_arguments_json\x18\v \x01(\tR\x16sanitizedArgumentsJson\x12\x1f\n" +
 	"\vapproval_id\x18\f \x01(\tR\n" +
 	"approvalId\x12,\n" +
-	"\x05error\x18\r \x01(\v2\x16.toolgate.v1.ToolErrorR\x05error\"\xa9\x01\n" +
+	"\x05error\x18\r \x01(\v2\x16.toolgate.v1.ToolErrorR\x05error\x12\x18\n" +
+	"\acounted\x18\x0e \x01(\bR\acounted\"\xa9\x01\n" +
 	"\tToolError\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x1f\n" +
 	"\vhttp_status\x18\x02 \x01(\x05R\n" +

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atoolgate/v1/decision.proto\x12\x0btoolgate.v1\x1a\x1cgoogle/protobuf/struct.proto\"\xff\x01\n\rDecideRequest\x12\x11\n\ttool_name\x18\x01 \x01(\t\x12\x16\n\x0e\x61rguments_json\x18\x02 \x01(\t\x12*\n\targuments\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12%\n\x07surface\x18\x04 \x01(\x0e\x32\x14.toolgate.v1.Surface\x12\x0e\n\x06policy\x18\x05 \x01(\t\x12\x10\n\x08\x61gent_id\x18\x06 \x01(\t\x12\x0e\n\x06run_id\x18\x07 \x01(\t\x12\x16\n\x0e\x61pproval_token\x18\x08 \x01(\t\x12\x17\n\ncost_cents\x18\t \x01(\x03H\x00\x88\x01\x01\x42\r\n\x0b_cost_cents\"\xe0\x02\n\x0e\x44\x65\x63ideResponse\x12\x0f\n\x07\x61llowed\x18\x01 \x01(\x08\x12%\n\x07verdict\x18\x02 \x01(\x0e\x32\x14.toolgate.v1.Verdict\x12,\n\x0eshadow_verdict\x18\x03 \x01(\x0e\x32\x14.toolgate.v1.Verdict\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x13\n\x0breason_code\x18\x05 \x01(\t\x12\x12\n\nrule_label\x18\x06 \x01(\t\x12\x14\n\x0crisk_factors\x18\x07 \x03(\t\x12\x0e\n\x06policy\x18\x08 \x01(\t\x12\x16\n\x0epolicy_version\x18\t \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\n \x01(\t\x12 \n\x18sanitized_arguments_json\x18\x0b \x01(\t\x12\x13\n\x0b\x61pproval_id\x18\x0c \x01(\t\x12%\n\x05\x65rror\x18\r \x01(\x0b\x32\x16.toolgate.v1.ToolError\"p\n\tToolError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x13\n\x0bhttp_status\x18\x02 \x01(\x05\x12\x12\n\nskip_retry\x18\x03 \x01(\x08\x12\x0f\n\x07message\x18\x04 \x01(\t\x12\x1b\n\x13retry_after_seconds\x18\x05 \x01(\x05\"B\n\x12\x44\x65\x63ideBatchRequest\x12,\n\x08requests\x18\x01 \x03(\x0b\x32\x1a.toolgate.v1.DecideRequest\"E\n\x13\x44\x65\x63ideBatchResponse\x12.\n\tresponses\x18\x01 \x03(\x0b\x32\x1b.toolgate.v1.DecideResponse*M\n\x07Surface\x12\x17\n\x13SURFACE_UNSPECIFIED\x10\x00\x12\x13\n\x0fSURFACE_INBOUND\x10\x01\x12\x14\n\x10SURFACE_RESPONSE\x10\x02*\x8e\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n\rVERDICT_ALLOW\x10\x01\x12\x11\n\rVERDICT_AUDIT\x10\x02\x12\x10\n\x0cVERDICT_DENY\x10\x03\x12\x14\n\x10VERDICT_SANITIZE\x10\x04\x12\x1c\n\x18VERDICT_PENDING_APPROVAL\x10\x05\x32\xf3\x01\n\x0f\x44\x65\x63isionService\x12\x41\n\x06\x44\x65\x63ide\x12\x1a.toolgate.v1.DecideRequest\x1a\x1b.toolgate.v1.DecideResponse\x12P\n\x0b\x44\x65\x63ideBatch\x12\x1f.toolgate.v1.DecideBatchRequest\x1a .toolgate.v1.DecideBatchResponse\x12K\n\x0c\x44\x65\x63ideStream\x12\x1a.toolgate.v1.DecideRequest\x1a\x1b.toolgate.v1.DecideResponse(\x01\x30\x01\x42>Z<github.com/toolgate/toolgate/gen/toolgate/v1;toolgatev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atoolgate/v1/decision.proto\x12\x0btoolgate.v1\x1a\x1cgoogle/protobuf/struct.proto\"\xff\x01\n\rDecideRequest\x12\x11\n\ttool_name\x18\x01 \x01(\t\x12\x16\n\x0e\x61rguments_json\x18\x02 \x01(\t\x12*\n\targuments\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12%\n\x07surface\x18\x04 \x01(\x0e\x32\x14.toolgate.v1.Surface\x12\x0e\n\x06policy\x18\x05 \x01(\t\x12\x10\n\x08\x61gent_id\x18\x06 \x01(\t\x12\x0e\n\x06run_id\x18\x07 \x01(\t\x12\x16\n\x0e\x61pproval_token\x18\x08 \x01(\t\x12\x17\n\ncost_cents\x18\t \x01(\x03H\x00\x88\x01\x01\x42\r\n\x0b_cost_cents\"\xf1\x02\n\x0e\x44\x65\x63ideResponse\x12\x0f\n\x07\x61llowed\x18\x01 \x01(\x08\x12%\n\x07verdict\x18\x02 \x01(\x0e\x32\x14.toolgate.v1.Verdict\x12,\n\x0eshadow_verdict\x18\x03 \x01(\x0e\x32\x14.toolgate.v1.Verdict\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x13\n\x0breason_code\x18\x05 \x01(\t\x12\x12\n\nrule_label\x18\x06 \x01(\t\x12\x14\n\x0crisk_factors\x18\x07 \x03(\t\x12\x0e\n\x06policy\x18\x08 \x01(\t\x12\x16\n\x0epolicy_version\x18\t \x01(\t\x12\x13\n\x0b\x64\x65\x63ision_id\x18\n \x01(\t\x12 \n\x18sanitized_arguments_json\x18\x0b \x01(\t\x12\x13\n\x0b\x61pproval_id\x18\x0c \x01(\t\x12%\n\x05\x65rror\x18\r \x01(\x0b\x32\x16.toolgate.v1.ToolError\x12\x0f\n\x07\x63ounted\x18\x0e \x01(\x08\"p\n\tToolError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x13\n\x0bhttp_status\x18\x02 \x01(\x05\x12\x12\n\nskip_retry\x18\x03 \x01(\x08\x12\x0f\n\x07message\x18\x04 \x01(\t\x12\x1b\n\x13retry_after_seconds\x18\x05 \x01(\x05\"B\n\x12\x44\x65\x63ideBatchRequest\x12,\n\x08requests\x18\x01 \x03(\x0b\x32\x1a.toolgate.v1.DecideRequest\"E\n\x13\x44\x65\x63ideBatchResponse\x12.\n\tresponses\x18\x01 \x03(\x0b\x32\x1b.toolgate.v1.DecideResponse*M\n\x07Surface\x12\x17\n\x13SURFACE_UNSPECIFIED\x10\x00\x12\x13\n\x0fSURFACE_INBOUND\x10\x01\x12\x14\n\x10SURFACE_RESPONSE\x10\x02*\x8e\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x11\n\rVERDICT_ALLOW\x10\x01\x12\x11\n\rVERDICT_AUDIT\x10\x02\x12\x10\n\x0cVERDICT_DENY\x10\x03\x12\x14\n\x10VERDICT_SANITIZE\x10\x04\x12\x1c\n\x18VERDICT_PENDING_APPROVAL\x10\x05\x32\xf3\x01\n\x0f\x44\x65\x63isionService\x12\x41\n\x06\x44\x65\x63ide\x12\x1a.toolgate.v1.DecideRequest\x1a\x1b.toolgate.v1.DecideResponse\x12P\n\x0b\x44\x65\x63ideBatch\x12\x1f.toolgate.v1.DecideBatchRequest\x1a .toolgate.v1.DecideBatchResponse\x12K\n\x0c\x44\x65\x63ideStream\x12\x1a.toolgate.v1.DecideRequest\x1a\x1b.toolgate.v1.DecideResponse(\x01\x30\x01\x42>Z<github.com/toolgate/toolgate/gen/toolgate/v1;toolgatev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,20 +33,20 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'toolgate.v1.decision_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z<github.com/toolgate/toolgate/gen/toolgate/v1;toolgatev1'
-  _globals['_SURFACE']._serialized_start=939
-  _globals['_SURFACE']._serialized_end=1016
-  _globals['_VERDICT']._serialized_start=1019
-  _globals['_VERDICT']._serialized_end=1161
+  _globals['_SURFACE']._serialized_start=956
+  _globals['_SURFACE']._serialized_end=1033
+  _globals['_VERDICT']._serialized_start=1036
+  _globals['_VERDICT']._serialized_end=1178
   _globals['_DECIDEREQUEST']._serialized_start=74
   _globals['_DECIDEREQUEST']._serialized_end=329
   _globals['_DECIDERESPONSE']._serialized_start=332
-  _globals['_DECIDERESPONSE']._serialized_end=684
-  _globals['_TOOLERROR']._serialized_start=686
-  _globals['_TOOLERROR']._serialized_end=798
-  _globals['_DECIDEBATCHREQUEST']._serialized_start=800
-  _globals['_DECIDEBATCHREQUEST']._serialized_end=866
-  _globals['_DECIDEBATCHRESPONSE']._serialized_start=868
-  _globals['_DECIDEBATCHRESPONSE']._serialized_end=937
-  _globals['_DECISIONSERVICE']._serialized_start=1164
-  _globals['_DECISIONSERVICE']._serialized_end=1407
+  _globals['_DECIDERESPONSE']._serialized_end=701
+  _globals['_TOOLERROR']._serialized_start=703
+  _globals['_TOOLERROR']._serialized_end=815
+  _globals['_DECIDEBATCHREQUEST']._serialized_start=817
+  _globals['_DECIDEBATCHREQUEST']._serialized_end=883
+  _globals['_DECIDEBATCHRESPONSE']._serialized_start=885
+  _globals['_DECIDEBATCHRESPONSE']._serialized_end=954
+  _globals['_DECISIONSERVICE']._serialized_start=1181
+  _globals['_DECISIONSERVICE']._serialized_end=1424
 # @@protoc_insertion_point(module_scope)

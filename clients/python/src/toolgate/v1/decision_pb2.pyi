@@ -166,6 +166,7 @@ class DecideResponse(google.protobuf.message.Message):
     SANITIZED_ARGUMENTS_JSON_FIELD_NUMBER: builtins.int
     APPROVAL_ID_FIELD_NUMBER: builtins.int
     ERROR_FIELD_NUMBER: builtins.int
+    COUNTED_FIELD_NUMBER: builtins.int
     allowed: builtins.bool
     """Whether the call may run exactly as sent. It is true for VERDICT_ALLOW and
     VERDICT_AUDIT only, so a client that reads nothing else fails closed.
@@ -192,6 +193,8 @@ class DecideResponse(google.protobuf.message.Message):
     """On VERDICT_SANITIZE, the arguments to run the tool with."""
     approval_id: builtins.str
     """On VERDICT_PENDING_APPROVAL, the hold to wait on."""
+    counted: builtins.bool
+    """Whether budgets or sequences have let the call through. Deciding it again would count it again."""
     @property
     def risk_factors(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The rule's own risk factors and what the engine saw, such as
@@ -218,9 +221,10 @@ class DecideResponse(google.protobuf.message.Message):
         sanitized_arguments_json: builtins.str = ...,
         approval_id: builtins.str = ...,
         error: global___ToolError | None = ...,
+        counted: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["error", b"error"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["allowed", b"allowed", "approval_id", b"approval_id", "decision_id", b"decision_id", "error", b"error", "policy", b"policy", "policy_version", b"policy_version", "reason", b"reason", "reason_code", b"reason_code", "risk_factors", b"risk_factors", "rule_label", b"rule_label", "sanitized_arguments_json", b"sanitized_arguments_json", "shadow_verdict", b"shadow_verdict", "verdict", b"verdict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["allowed", b"allowed", "approval_id", b"approval_id", "counted", b"counted", "decision_id", b"decision_id", "error", b"error", "policy", b"policy", "policy_version", b"policy_version", "reason", b"reason", "reason_code", b"reason_code", "risk_factors", b"risk_factors", "rule_label", b"rule_label", "sanitized_arguments_json", b"sanitized_arguments_json", "shadow_verdict", b"shadow_verdict", "verdict", b"verdict"]) -> None: ...
 
 global___DecideResponse = DecideResponse
 
