@@ -62,8 +62,8 @@ func passing(name string, s *server, counted bool, requests ...proto.Message) *r
 	})
 }
 
-// timeEach is the wall time for each call of some loads that run at once.
-func (b *bench) timeEach(name string, loads ...func() (int, error)) contender {
+// timeLoads is the wall time for each call of some loads that run at once.
+func (b *bench) timeLoads(name string, loads ...func() (int, error)) contender {
 	return func() (figure, error) {
 		var group errgroup.Group
 		start, total, counts := time.Now(), 0, make([]int, len(loads))
@@ -114,8 +114,8 @@ func budgetRows(b *bench) ([]row, error) {
 	hot := func(s *server) func() (int, error) {
 		return func() (int, error) { return load.Run(passing("", s, true, pay).Target, b.slice, 1) }
 	}
-	times, err := b.interleave(b.timeEach("bare scripts in Redis", r.bareScripts),
-		b.timeEach("", hot(r.first)), b.timeEach("", hot(r.first), hot(r.second)), b.timeEach("", hot(r.embedded)))
+	times, err := b.interleave(b.timeLoads("bare scripts in Redis", r.bareScripts),
+		b.timeLoads("", hot(r.first)), b.timeLoads("", hot(r.first), hot(r.second)), b.timeLoads("", hot(r.embedded)))
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +149,7 @@ func runRows(b *bench) ([]row, error) {
 		requests[i] = &toolgatev1.DecideRequest{ToolName: "search", RunId: fmt.Sprintf("%036d", i)}
 	}
 	before, errBefore := r.redisBytes()
-	took, errLoad := b.timeEach("", func() (int, error) { return load.Run(passing("", r.first, true, requests...).Target, 0, runs) })()
+	took, errLoad := b.timeLoads("", func() (int, error) { return load.Run(passing("", r.first, true, requests...).Target, 0, runs) })()
 	after, errAfter := r.redisBytes()
 	peak, errPeak := r.first.peakMegabytes()
 	of := " " + thousands(runs) + " runs"

@@ -35,6 +35,8 @@ var groups = []group{
 	{"latency", []string{"toolgate", "cerbos", "ghz"}, latencyRows},
 	{"memory", []string{"toolgate", "cerbos"}, memoryRows},
 	{"recorded", []string{"toolgate", "ghz"}, recordedRows},
+	{"budgets", []string{"toolgate"}, budgetRows},
+	{"runs", []string{"toolgate"}, runRows},
 	{"proxy", []string{"toolgate", "mcpfloor"}, proxyRows},
 	{"hook", []string{"toolgate", "opa"}, hookRows},
 }

@@ -27,6 +27,7 @@ rules:
   - {tool_name_glob: t.pay, args_match: {clauses: [{path: $.cents, op: gt, value: 9007199254740992}]}, verdict: deny}
   - {tool_name_glob: t.deploy, verdict: pending_approval}
   - {tool_name_glob: t.mail, verdict: sanitize, sanitize: {presets: [email]}}
+budgets: [{tool_name_glob: t.refund, max: 1, per: run}]
 `
 
 func must[T any](value T, err error) T {

@@ -79,6 +79,18 @@ func TestAnApprovalLastsThroughInputRequired(t *testing.T) {
 	r.serverGotNothing()
 }
 
+func TestACallCountsOnceThroughInputRequired(t *testing.T) {
+	r := start(t, nil)
+	const state = `"requestState":"s"`
+	r.client.send(call(1, "refund"))
+	r.server.next()
+	r.server.send(result(1, `{"resultType":"input_required",`+state+`}`))
+	r.client.next()
+	r.client.send(call(2, "refund", state), call(3, "refund", state))
+	r.server.gets(call(2, "refund", state))
+	r.client.getsWith(`"id":3`, "would be exceeded")
+}
+
 // askForInput has an approved call answered with input_required.
 func (r *rig) askForInput(id any) {
 	r.client.send(call(0, "deploy"))

@@ -122,7 +122,16 @@ func (f policyFile) printFindings(out io.Writer, findings []findingReport, stric
 			state = "failed"
 		}
 	}
-	printLine(out, "%s: %s: policy %s, %s%s", f.path, state, f.policy.Name(), count(len(f.policy.Rules()), "rule"), note)
+	parts, limits := count(len(f.policy.Rules()), "rule"), map[string]int{}
+	for _, limit := range f.policy.Limits() {
+		limits[limit.Kind]++
+	}
+	for _, kind := range []string{engine.KindBudget, engine.KindSequence} {
+		if limits[kind] > 0 {
+			parts += ", " + count(limits[kind], kind)
+		}
+	}
+	printLine(out, "%s: %s: policy %s, %s%s", f.path, state, f.policy.Name(), parts, note)
 }
 
 func (f policyFile) outcome(d *callReport) string {

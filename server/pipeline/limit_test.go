@@ -31,7 +31,7 @@ budgets: [{max: 1, per: run, verdict: pending_approval}, {max: 2, per: run}]`, s
 		decide("pay", engine.CodeDefaultVerdict, true)
 		decide("pay", engine.CodeBudgetExceeded, false)
 		id := decide("pay", engine.CodeBudgetExceeded, false)
-		if _, err := p.config.Holds.Resolve(t.Context(), RESOLVE); err != nil {
+		if _, _, err := p.config.Holds.Resolve(t.Context(), approvals.Resolution{ID: id, Approve: true, Reviewer: "pat"}); err != nil {
 			t.Fatal(err)
 		}
 		decide("pay", CodeApprovalGranted, true)
