@@ -143,27 +143,11 @@ func (o *approvalsOptions) watch(cmd *cobra.Command, client toolgatev1.ApprovalS
 
 // follow prints one stream, and keeps its cursor in request. It reports whether the server took the watch.
 func (o *approvalsOptions) follow(cmd *cobra.Command, client toolgatev1.ApprovalServiceClient, request *toolgatev1.WatchApprovalsRequest) (began bool, _ error) {
-	ctx, cancel := context.WithCancel(cmd.Context())
-	defer cancel()
-	patience := time.AfterFunc(o.remote.timeout, cancel)
-	stream, err := client.WatchApprovals(ctx, request)
-	if err == nil {
-		headers, _ := stream.Header() // Recv gives the error.
-		began = headers != nil
-	}
-	if !patience.Stop() {
-		return false, status.Errorf(codes.Unavailable, "no answer within %s", o.remote.timeout)
-	}
-	for err == nil {
-		var update *toolgatev1.WatchApprovalsResponse
-		if update, err = stream.Recv(); err != nil {
-			break
-		}
+	return followStream(cmd.Context(), o.remote.timeout, request, client.WatchApprovals, func(update *toolgatev1.WatchApprovalsResponse) error {
 		if request.Cursor = update.GetCursor(); o.asJSON {
-			err = printMessage(cmd.OutOrStdout(), update)
-		} else {
-			printApprovalChange(cmd.OutOrStdout(), update.GetApproval())
+			return printMessage(cmd.OutOrStdout(), update)
 		}
-	}
-	return began, err
+		printApprovalChange(cmd.OutOrStdout(), update.GetApproval())
+		return nil
+	})
 }

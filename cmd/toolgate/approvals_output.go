@@ -93,7 +93,11 @@ func summary(a *toolgatev1.Approval) []string {
 	if a.GetReopened() {
 		state += " (reopened)"
 	}
-	cells := []string{a.GetApprovalId(), state, cmp.Or(a.GetKeyName(), "-"), a.GetToolName(), readableArguments(a, false)}
+	return cutCells(a.GetApprovalId(), state, cmp.Or(a.GetKeyName(), "-"), a.GetToolName(), readableArguments(a, false))
+}
+
+// cutCells makes cells short, and safe to print.
+func cutCells(cells ...string) []string {
 	for i, cell := range cells {
 		if start := fmt.Sprintf("%.*s", maxCellRunes, cell); start != cell {
 			cell = start + "…"

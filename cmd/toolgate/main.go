@@ -58,6 +58,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 			decideCommand(),
 			replayCommand(),
 			approvalsCommand(),
+			eventsCommand(),
 			policiesCommand(),
 			keysCommand(),
 			auditCommand(),

@@ -163,7 +163,7 @@ func (p *pastCalls) readServer(cmd *cobra.Command, add func(*replay.Call)) error
 	}
 	defer conn.Close()
 	client, progress := toolgatev1.NewEventServiceClient(conn), newProgress(cmd.ErrOrStderr())
-	request := &toolgatev1.ListEventsRequest{Since: p.wireSince(), PageSize: wire.MaxBatchCalls}
+	request := &toolgatev1.ListEventsRequest{Since: p.wireSince(), PageSize: wire.MaxBatchCalls, OldestFirst: true}
 	for {
 		ctx, cancel := context.WithTimeout(cmd.Context(), p.remote.timeout)
 		page, err := client.ListEvents(ctx, request)
