@@ -65,7 +65,7 @@ func measure(ctx context.Context, s store.Store, section string) (count int64, l
 	tx.Add(section, 1, -store.MaxCounter)
 	_, err := s.Commit(ctx, &tx)
 	if found := store.AsConflict(err); found != nil {
-		return found.Counters[0], found.Records[0].Version, nil
+		count, lastTrim, err = found.Counters[0], found.Records[0].Version, nil
 	}
-	return 0, store.Absent, err
+	return count, lastTrim, err
 }

@@ -57,7 +57,7 @@ func (p policyService) dryRun(ctx context.Context, _ *keys.Caller, request *tool
 		return nil, status.Errorf(codes.InvalidArgument, "call: %v", err)
 	}
 	caller := &keys.Caller{ID: cmp.Or(request.GetKeyId(), keys.AnonymousID), Role: keys.Agent}
-	try := func(policy *engine.Policy) error {
+	try := func(policy *engine.Policy) error { //nolint:unparam // Draft takes this signature.
 		decision, steps := p.pipeline.DryRun(ctx, policy, caller, &call)
 		response = &toolgatev1.DryRunResponse{Decision: decision, Steps: stepMessages(steps)}
 		return nil

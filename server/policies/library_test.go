@@ -293,7 +293,7 @@ func TestLimits(t *testing.T) {
 	if kept := versionsToKeep([]Version{large, large, large, large, large, {Deleted: true}}); kept != 5 {
 		t.Errorf("%d large versions are kept", kept)
 	}
-	for name, words := range map[string]string{"": "missing", "a\nb": "control", "a\u202e": "invisible", " a": "white space", strings.Repeat("a", 257): "257 bytes"} {
+	for name, words := range map[string]string{"": "missing", "a\nb": "control", "a\u202e": "invisible", "\x20a": "white space", strings.Repeat("a", 257): "257 bytes"} {
 		_, err := r.Put(ctx, editOf(name), denying("x"), "")
 		wantRefusal(t, err, ErrInvalid, words)
 	}
