@@ -30,7 +30,7 @@ var groups = []group{
 	{"scaling", nil, scalingRows},
 	{"compile", nil, compileRows},
 	{"regex", nil, regexRows},
-	{"cpu", []string{"toolgate", "floor", "opa", "cerbos"}, cpuRows},
+	{"cpu", []string{"toolgate", "floor", "opa", "cerbos", "redis-server"}, cpuRows},
 	{"envoy", []string{"toolgate"}, envoyRows},
 	{"latency", []string{"toolgate", "cerbos", "ghz"}, latencyRows},
 	{"memory", []string{"toolgate", "cerbos"}, memoryRows},

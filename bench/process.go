@@ -70,7 +70,7 @@ func (b *bench) start(program, address string, files map[string][]byte, args ...
 	}
 	defer output.Close()
 	cmd := exec.CommandContext(b.ctx, "taskset", append([]string{"--cpu-list", strconv.Itoa(b.serverCPU), b.programs[program]}, args...)...)
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "CERBOS_NO_TELEMETRY=1"}
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "CERBOS_NO_TELEMETRY=1", "TOOLGATE_ADMIN_KEY=" + adminKey}
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := cmd.Start(); err != nil {

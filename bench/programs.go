@@ -61,7 +61,10 @@ func findProgram(name, tools string) (string, error) {
 	if folder, ok := ownPrograms[name]; ok {
 		return filepath.Join(tools, name), install(tools, "go", "install", "-C", folder)
 	}
-	peer := peerPrograms[name]
+	peer, installable := peerPrograms[name]
+	if !installable {
+		return exec.LookPath(name)
+	}
 	installed := filepath.Join(tools, peer.installedAt)
 	for _, candidate := range []string{name, installed} {
 		if path, err := exec.LookPath(candidate); err == nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -29,16 +30,22 @@ func cpuRows(b *bench) ([]row, error) {
 	toolgate, loggingToolgate := f.toolgate(policyFile, t.JSON()), f.toolgate(policyFile, t.JSON(), "--decision-log", decisionLog)
 	opaServer, quietOPA, loggingOPA := f.opa(t.Workload), f.opa(t.Workload, quiet), f.opa(t.Workload, quiet, "--set", "decision_logs.console=true")
 	cerbosServer, quietCerbos, floorServer := f.cerbos(t.Workload), f.cerbos(t.Workload, quiet), f.floor()
+	redisToolgate := f.toolgate(policyFile, t.JSON(), "--redis", f.redis())
 	if f.err != nil {
 		return nil, f.err
 	}
 	unary, spread, logged := t.unary(toolgate), t.unary(toolgate), t.unary(loggingToolgate)
 	spread.Connections = load.InFlight
 	stream, batch, connect := t.stream(toolgate), t.batch(toolgate), t.connect(toolgate)
+	onRedis := []*route{t.unary(redisToolgate), t.stream(redisToolgate), t.batch(redisToolgate), t.connect(redisToolgate)}
 	opa, opaLogged, cerbos, floor := t.opa(opaServer), t.opa(loggingOPA), t.cerbos(cerbosServer), t.floor(floorServer)
 	opaQuiet, cerbosQuiet := t.opa(quietOPA), t.cerbos(quietCerbos)
 
-	cost, err := b.cpuCosts(slices.Concat([]*route{unary, floor, cerbos, cerbosQuiet, stream, batch}, opa, opaQuiet, []*route{spread, connect, logged}, opaLogged))
+	cost, err := b.cpuCosts(slices.Concat([]*route{unary, floor, cerbos, cerbosQuiet, stream, batch}, opa, opaQuiet, onRedis, []*route{spread, connect, logged}, opaLogged))
+	if err != nil {
+		return nil, err
+	}
+	unstoredBy, err := unstored(append(onRedis, unary, spread, stream, batch, connect, logged))
 	if err != nil {
 		return nil, err
 	}
@@ -51,8 +58,8 @@ func cpuRows(b *bench) ([]row, error) {
 	}
 	compare := func(name string, ours *route, theirs figure, g goal) row {
 		r := row{name: fmt.Sprintf("Server CPU a decision, %s rules: %s", thousands(b.wireRules), name), unit: "µs", ours: cost(ours), theirs: theirs, goal: g}
-		if ours == logged {
-			r.fault = lost
+		if r.fault = unstoredBy[ours.server]; ours == logged {
+			r.fault = cmp.Or(lost, r.fault)
 		}
 		return r
 	}
@@ -70,6 +77,11 @@ func cpuRows(b *bench) ([]row, error) {
 		againstPeers("all on default flags", cost(opa...), cost(cerbos)),
 		againstPeers("peers' request logs off", cost(opaQuiet...), cost(cerbosQuiet)),
 		[]row{
+			compare("unary gRPC, events in Redis", onRedis[0], cost(opa...), timesBetter(10)),
+			compare("unary gRPC, events in Redis", onRedis[0], cost(cerbos), timesBetter(20)),
+			compare("stream, events in Redis", onRedis[1], cost(opa...), timesBetter(25)),
+			compare("batch of 32, events in Redis", onRedis[2], cost(opa...), timesBetter(40)),
+			compare("Connect JSON, events in Redis", onRedis[3], cost(opa...), timesBetter(2.5)),
 			compare("unary gRPC, against the floor", unary, cost(floor), goal{share: true}),
 			compare("unary gRPC on 50 connections, OPA's request log off", spread, cost(opaQuiet...), goal{}),
 		},

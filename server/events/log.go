@@ -118,7 +118,7 @@ func (l *Log) register(metrics prometheus.Registerer) {
 // also masks what its sanitize rules find.
 func (l *Log) Record(e *Event, policy *engine.Policy) {
 	if max(len(e.Tool), len(e.AgentID), len(e.RunID)) > maxNameBytes {
-		e.Tool, e.AgentID, e.RunID = clipName(e.Tool), clipName(e.AgentID), clipName(e.RunID)
+		e.Tool, e.AgentID, e.RunID = ClipName(e.Tool), ClipName(e.AgentID), ClipName(e.RunID)
 	}
 	size := int(unsafe.Sizeof(*e)) + len(e.Arguments)
 	l.mu.Lock()

@@ -45,10 +45,10 @@ func cleanText(text string) string {
 }
 
 // MaskName returns a name that came from a caller as an event keeps it.
-func MaskName(name string) string { return cleanText(clipName(name)) }
+func MaskName(name string) string { return cleanText(ClipName(name)) }
 
-// clipName bounds a name. It masks first, since half a secret may not look like one.
-func clipName(name string) string {
+// ClipName bounds a name. It masks first, since half a secret may not look like one.
+func ClipName(name string) string {
 	if len(name) <= maxNameBytes {
 		return name
 	}

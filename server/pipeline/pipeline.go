@@ -112,7 +112,7 @@ func (p *Pipeline) settle(ctx context.Context, policy *engine.Policy, caller *ke
 	// A panic is a deny like any other, so that it spoils neither a batch nor a stream.
 	defer func() {
 		if cause := recover(); cause != nil {
-			p.config.Logger.Error("deciding a call panicked", "tool", Clip(request.Tool), "panic", cause, "stack", string(debug.Stack()))
+			p.config.Logger.Error("deciding a call panicked", "tool", engine.MaskText(Clip(request.Tool)), "panic", cause, "stack", string(debug.Stack()))
 			a.Decision = engine.Refusal(CodeInternalError, "the firewall failed while deciding this call")
 		}
 	}()

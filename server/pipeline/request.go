@@ -2,10 +2,10 @@ package pipeline
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/toolgate/toolgate/engine"
+	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
 )
 
@@ -55,14 +55,6 @@ func WrongPolicy(caller *keys.Caller, request *Request) string {
 	return fmt.Sprintf("this key is bound to the policy %q, and may not name %q", caller.Policy, Clip(request.Policy))
 }
 
-// maxEchoBytes bounds a caller's string in a reply or a log.
-const maxEchoBytes = 256
-
 // Clip bounds a string that came from a caller, before it is logged or echoed.
 // A string that is cut ends in an ellipsis and shares no memory with the original.
-func Clip(text string) string {
-	if len(text) <= maxEchoBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxEchoBytes], "") + "…"
-}
+func Clip(text string) string { return events.ClipName(text) }
