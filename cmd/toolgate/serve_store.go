@@ -38,13 +38,9 @@ func (o *serveOptions) openStore(cmd *cobra.Command) (store.Store, error) {
 }
 
 func (o *serveOptions) openEmbedded() (store.Store, error) {
-	folder := o.dataDir
-	if folder == "" {
-		parent, err := userDataDir()
-		if err != nil {
-			return nil, fmt.Errorf("there is no default data folder (%w): name one with --data-dir", err)
-		}
-		folder = filepath.Join(parent, "toolgate")
+	folder, err := dataFolder(o.dataDir)
+	if err != nil {
+		return nil, err
 	}
 	embedded, err := boltstore.Open(folder)
 	if errors.Is(err, boltstore.ErrLocked) {
@@ -53,7 +49,22 @@ func (o *serveOptions) openEmbedded() (store.Store, error) {
 		return nil, err
 	}
 	o.Logger.Info("keeping state", "data_dir", folder)
+	if embedded.Restored() {
+		o.Logger.Warn("the data was restored or copied here, so approved holds return to pending", "data_dir", folder)
+	}
 	return embedded, nil
+}
+
+// dataFolder is the folder that --data-dir names, or the default one.
+func dataFolder(named string) (string, error) {
+	if named != "" {
+		return named, nil
+	}
+	parent, err := userDataDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no default data folder (%w): name one with --data-dir", err)
+	}
+	return filepath.Join(parent, "toolgate"), nil
 }
 
 // userDataDir is where this user's programs keep their data.

@@ -67,7 +67,7 @@ func TestDataThatEarlierBuildsStored(t *testing.T) {
 			dir := t.TempDir()
 			check(t, os.WriteFile(filepath.Join(dir, boltstore.FileName), data, 0o600))
 			s := servertest.Start(t, servertest.Config{Policy: storedPolicy, Args: []string{"--data-dir", dir}})
-			checkStoredData(t, s, readFile(t, folder, "embedded.json"), false)
+			checkStoredData(t, s, readFile(t, folder, "embedded.json"))
 		})
 		t.Run(filepath.Base(folder)+"/redis", func(t *testing.T) {
 			t.Parallel()
@@ -76,13 +76,13 @@ func TestDataThatEarlierBuildsStored(t *testing.T) {
 				redis.Do(unquoteWords(t, line)...)
 			}
 			s := servertest.Start(t, servertest.Config{Policy: storedPolicy, Redis: patiently(redis)})
-			checkStoredData(t, s, readFile(t, folder, "redis.json"), true)
+			checkStoredData(t, s, readFile(t, folder, "redis.json"))
 		})
 	}
 }
 
-// checkStoredData uses every key and hold. In another Redis, the approval has returned to pending.
-func checkStoredData(t *testing.T, s *servertest.Server, toldJSON []byte, reopened bool) {
+// checkStoredData uses every key and hold. In another Redis or folder, the approval has returned to pending.
+func checkStoredData(t *testing.T, s *servertest.Server, toldJSON []byte) {
 	var was told
 	check(t, json.Unmarshal(toldJSON, &was))
 	for _, key := range []string{"", was.RevokedKey} {
@@ -93,12 +93,9 @@ func checkStoredData(t *testing.T, s *servertest.Server, toldJSON []byte, reopen
 	_, err := agent.Decide(t.Context(), &v1.DecideRequest{ToolName: "deploy.release", Policy: "other"})
 	wantCode(t, err, codes.PermissionDenied)
 
-	token := was.Tokens[approved]
-	if reopened {
-		agent.expect(withToken(storedCall(approved), token), "approval_token_invalid")
-		admin.resolve(was.IDs[approved], approve, "")
-		token = agent.get(was.IDs[approved], approved).GetApprovalToken()
-	}
+	agent.expect(withToken(storedCall(approved), was.Tokens[approved]), "approval_token_invalid")
+	admin.resolve(was.IDs[approved], approve, "")
+	token := agent.get(was.IDs[approved], approved).GetApprovalToken()
 	for _, state := range storedStates {
 		for _, viewer := range []client{agent, admin} {
 			page, err := viewer.ListApprovals(t.Context(), &v1.ListApprovalsRequest{State: state})

@@ -1,5 +1,5 @@
 // Package boltstore keeps the store in one bbolt file, for a single process.
-// A commit is on disk before it returns, so the epoch never changes.
+// A commit is on disk before it returns, so the epoch changes only when the file is restored or copied.
 package boltstore
 
 import (
@@ -33,12 +33,17 @@ var errClosed = store.Unavailable(errors.New("it is closed"))
 
 // Store implements store.Store.
 type Store struct {
-	db      *bbolt.DB
-	epoch   string
-	commits chan *commit
-	closing chan struct{}
-	stopped chan struct{}
-	close   func() error
+	db       *bbolt.DB
+	path     string
+	witness  *witness
+	epoch    string
+	restored bool
+	commits  chan *commit
+	closing  chan struct{}
+	stopped  chan struct{}
+	close    func() error
+
+	backingUp sync.Mutex
 
 	mu       sync.Mutex
 	writing  time.Time                // the clock of the batch that is being written, if any
@@ -59,23 +64,28 @@ func open(dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	db, err := openFile(filepath.Join(dir, FileName))
+	path := filepath.Join(dir, FileName)
+	db, err := openFile(path)
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, ErrLocked
 	} else if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", FileName, err)
 	}
 	s := &Store{
-		db: db, commits: make(chan *commit), appended: map[string]chan struct{}{},
+		db: db, path: path, commits: make(chan *commit), appended: map[string]chan struct{}{},
 		closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	if err := db.Update(s.prepare); err != nil {
+	_ = os.Remove(filepath.Join(dir, spoolName)) // left by a crash during a backup
+	if s.witness, err = openWitness(dir); err != nil {
 		return nil, errors.Join(err, db.Close())
+	}
+	if err := s.update(s.prepare); err != nil {
+		return nil, errors.Join(err, db.Close(), s.witness.close())
 	}
 	s.close = sync.OnceValue(func() error {
 		close(s.closing)
 		<-s.stopped
-		return db.Close()
+		return errors.Join(db.Close(), s.witness.close())
 	})
 	return s, nil
 }
@@ -84,24 +94,41 @@ func openFile(path string) (*bbolt.DB, error) {
 	if err := verify(path); err != nil {
 		return nil, err
 	}
+	if err := adoptBackup(path); err != nil {
+		return nil, err
+	}
 	return bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType})
 }
 
-// prepare lays out a new file, or checks the format of an old one.
-func (s *Store) prepare(tx *bbolt.Tx) error {
+// prepare lays out a new file, or checks an old one. It writes nothing to one that
+// is as it was left, so that a server can start on a full disk.
+func (s *Store) prepare(tx *bbolt.Tx, _ store.Stamp) (changed bool, err error) {
 	if meta := tx.Bucket(metaBucket); meta != nil {
+		if err := store.CheckFormat(string(meta.Get(formatKey))); err != nil {
+			return false, err
+		}
 		s.epoch = string(meta.Get(epochKey))
-		return store.CheckFormat(string(meta.Get(formatKey)))
+		if s.restored = !s.witness.vouches(string(meta.Get(anchorKey)), tx.ID()-1); !s.restored {
+			return false, nil
+		}
 	}
 	for _, name := range [][]byte{metaBucket, recordBucket, expiryBucket, indexBucket, counterBucket, logBucket} {
-		if _, err := tx.CreateBucket(name); err != nil {
-			return err
+		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
+			return false, err
 		}
+	}
+	// A new anchor disowns every copy from an earlier epoch, however far it had come.
+	if err := s.witness.renew(); err != nil {
+		return false, err
 	}
 	s.epoch = rand.Text()[:16]
 	meta := tx.Bucket(metaBucket)
-	return errors.Join(meta.Put(epochKey, []byte(s.epoch)), meta.Put(formatKey, []byte(strconv.Itoa(store.Format))))
+	return true, errors.Join(
+		meta.Put(epochKey, []byte(s.epoch)), meta.Put(anchorKey, []byte(s.witness.anchor)), meta.Put(formatKey, []byte(strconv.Itoa(store.Format))))
 }
+
+// Restored reports whether Open found a file that may have lost writes, and started a new epoch.
+func (s *Store) Restored() bool { return s.restored }
 
 // Close implements store.Store.
 func (s *Store) Close() error { return s.close() }

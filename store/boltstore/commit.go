@@ -126,7 +126,12 @@ func (s *Store) update(change func(*bbolt.Tx, store.Stamp) (bool, error)) error 
 	if changed, err := change(tx, now); err != nil || !changed {
 		return err
 	}
-	return tx.Commit()
+	id := tx.ID()
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	s.witness.saw(id)
+	return nil
 }
 
 func conditionsHold(tx *bbolt.Tx, t *store.Tx, now store.Stamp) bool {

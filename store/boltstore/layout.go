@@ -22,6 +22,7 @@ var (
 
 	formatKey = []byte("format")
 	epochKey  = []byte("epoch")
+	anchorKey = []byte("anchor")
 )
 
 const (
