@@ -18,7 +18,7 @@ import (
 )
 
 // drainTime bounds the discarding of a refused body. An HTTP/1 client that is cut off while it sends sees no answer.
-const drainTime = 3 * time.Second
+const drainTime = 20 * time.Second
 
 // metered has a route read its body through the gate. If that fails, so does the handler's first read.
 func (s *Server) metered(route string, next http.Handler) http.Handler {
@@ -37,7 +37,7 @@ func (s *Server) metered(route string, next http.Handler) http.Handler {
 		switch {
 		case isRPC && (strings.HasPrefix(contentType, "application/grpc") || strings.HasPrefix(contentType, "application/connect+")):
 			call.framed, r.Body = true, call
-		case compressed || how.lists || r.ContentLength < 0 || r.ContentLength > load.SmallBytes:
+		case compressed || how.lists || r.ContentLength < 0 || r.ContentLength > load.FreeBytes:
 			message, err := call.Whole(call.ctx, r.Body, r.ContentLength, compressed)
 			if call.took(message, err); load.IsRefusal(call.err) {
 				w.Header().Set("Retry-After", load.RetryAfter)

@@ -121,7 +121,7 @@ func (c *Call) Next(ctx context.Context, from Frames) (mem.Buffer, error) {
 		return nil, status.Errorf(codes.InvalidArgument, "a message has the unknown flags %#x", flags)
 	case int64(size) > int64(c.MaxBytes):
 		return nil, TooLargeError{c.MaxBytes}
-	case flags == 0 && size <= SmallBytes:
+	case flags == 0 && size <= FreeBytes:
 		c.conn.took()
 		return readFrame(from, int(size))
 	}
@@ -197,8 +197,11 @@ func (c *Call) receive(ctx context.Context, size int, compressed bool, read func
 			t, err = c.reserve(ctx, size)
 		}
 	}
-	if err == nil && t != nil {
-		err = c.gate.start(ctx, t, max(size, message.Len()))
+	if work := max(size, message.Len()); err == nil && work > FreeBytes {
+		if t == nil {
+			t = &ticket{lane: c.gate.small}
+		}
+		err = c.gate.start(ctx, t, work)
 	}
 	if err != nil || !compressed {
 		return message, err

@@ -21,7 +21,9 @@ import (
 )
 
 const (
-	// SmallBytes is the size up to which a message never waits and is never refused.
+	// FreeBytes is the size up to which a message never waits and is never refused.
+	FreeBytes = 4 << 10
+	// SmallBytes is the size up to which it needs no room, but only a turn to be decided.
 	SmallBytes = 32 << 10
 	// mediumBytes is the size up to which a message does not queue behind the largest.
 	mediumBytes = 256 << 10
@@ -61,7 +63,7 @@ type Gate struct {
 	memory int64
 	logger *slog.Logger
 
-	medium, large, pages *lane
+	small, medium, large, pages *lane
 
 	shed     *prometheus.CounterVec
 	loggedAt atomic.Int64 // in Unix nanoseconds
@@ -77,6 +79,7 @@ func New(memory int64, logger *slog.Logger, metrics prometheus.Registerer) *Gate
 	g := &Gate{memory: cmp.Or(memory, defaultMemory), logger: logger, conns: map[*Conn]struct{}{}}
 	// A message in hand takes up to 4 times its size, and one being decided, if it is dense, 30 times.
 	share := min(g.memory, memoryPerCore*int64(runtime.GOMAXPROCS(0)))
+	g.small = newLane(0, share/2048)
 	g.medium = newLane(share/64, share/512)
 	g.large = newLane(share/12, share/128)
 	g.pages = newLane(max(2, share/(128<<20)), 0)
