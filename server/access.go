@@ -88,6 +88,8 @@ var access = map[string]audience{
 	toolgatev1.EventService_ListRuns_FullMethodName:    reviewers,
 	toolgatev1.EventService_ListTools_FullMethodName:   reviewers,
 
+	toolgatev1.BackupService_Backup_FullMethodName: admins,
+
 	"GET /metrics": anyRole,
 
 	// Reflection tells only the published schema, and grpcurl cannot check health without it.

@@ -57,6 +57,8 @@ var admitted = map[string]string{
 	"/toolgate.v1.EventService/ListRuns":    "reviewer admin",
 	"/toolgate.v1.EventService/ListTools":   "reviewer admin",
 
+	"/toolgate.v1.BackupService/Backup": "admin",
+
 	"/toolgate.v1.KeyService/CreateKey": "admin",
 	"/toolgate.v1.KeyService/ListKeys":  "admin",
 	"/toolgate.v1.KeyService/RevokeKey": "admin",

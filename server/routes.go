@@ -20,6 +20,7 @@ func (s *Server) services() []service {
 		s.decisionService(),
 		s.approvalService(),
 		s.keyService(),
+		s.backupService(),
 		s.eventService(),
 		s.budgetService(),
 		s.policyService(),

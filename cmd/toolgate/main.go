@@ -61,6 +61,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 			eventsCommand(),
 			policiesCommand(),
 			keysCommand(),
+			backupCommand(),
+			restoreCommand(),
 			auditCommand(),
 			mcpProxyCommand(),
 			initCommand(),
