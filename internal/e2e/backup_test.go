@@ -122,7 +122,7 @@ func TestBackupAndRestoreRefuseRatherThanLoseData(t *testing.T) {
 // This is the procedure of docs/storage.md.
 func TestRedisIsBackedUpWithItsOwnTools(t *testing.T) {
 	t.Parallel()
-	redis, dir := redistest.Start(t, "repl-diskless-sync-delay 0"), t.TempDir()
+	redis, dir := redistest.Start(t), t.TempDir()
 	if _, err := exec.LookPath("redis-cli"); err != nil {
 		t.Skip("needs redis-cli")
 	}
@@ -139,7 +139,12 @@ func TestRedisIsBackedUpWithItsOwnTools(t *testing.T) {
 	dump()
 	agent.expect(withToken(deploy(1), token), "approval_granted")
 
-	restored := redistest.Start(t, "dir "+dir, "appendonly no")
+	restored := redistest.Start(t)
+	settings, err := restored.Client.ConfigGet(t.Context(), "dir").Result()
+	check(t, err)
+	restored.Kill()
+	copyFile(t, filepath.Join(dir, "dump.rdb"), filepath.Join(settings["dir"], "dump.rdb"))
+	restored.Restart()
 	restored.Do("config", "set", "appendonly", "yes")
 	wantRestored(t, servertest.Start(t, servertest.Config{Policy: policy, Redis: patiently(restored)}), waiting, token)
 }
