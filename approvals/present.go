@@ -16,7 +16,7 @@ type present struct {
 // next returns a hold and whether it is the last. With none at all, it returns nil.
 func (p *present) next(ctx context.Context, s *Service, viewer Viewer) (h *hold, last bool, err error) {
 	for len(p.ready) < 2 && !p.done {
-		if err := p.readMore(ctx, s, viewer); err != nil {
+		if err := p.readPaced(ctx, s, viewer); err != nil {
 			return nil, false, err
 		}
 	}
@@ -25,6 +25,19 @@ func (p *present) next(ctx context.Context, s *Service, viewer Viewer) (h *hold,
 	}
 	h, p.ready = p.ready[0], p.ready[1:]
 	return h, len(p.ready) == 0, nil
+}
+
+func (p *present) readPaced(ctx context.Context, s *Service, viewer Viewer) error {
+	if s.pace == nil {
+		return p.readMore(ctx, s, viewer)
+	}
+	return s.pace(ctx, func() (size int, err error) {
+		err = p.readMore(ctx, s, viewer)
+		for _, h := range p.ready {
+			size += len(h.Arguments)
+		}
+		return size, err
+	})
 }
 
 func (p *present) readMore(ctx context.Context, s *Service, viewer Viewer) error {

@@ -17,6 +17,8 @@ type Config struct {
 	Outbox Outbox
 	// Changed hears of each step that this service has stored, perhaps without the arguments. It must not block.
 	Changed func(Approval)
+	// Pace runs each read of a watcher's present state, which returns its bytes, and may delay it. It may be nil.
+	Pace func(ctx context.Context, read func() (int, error)) error
 	// Logger hears of failures in the background. The default is slog's.
 	Logger *slog.Logger
 }
@@ -40,6 +42,7 @@ type Service struct {
 	store   store.Store
 	outbox  Outbox
 	changed func(Approval)
+	pace    func(context.Context, func() (int, error)) error
 	logger  *slog.Logger
 	feed    *feed
 	recent  recent
@@ -61,7 +64,7 @@ func New(st store.Store, config Config) *Service {
 
 func newService(st store.Store, config Config, keep int) *Service {
 	logger := cmp.Or(config.Logger, slog.Default())
-	return &Service{store: st, outbox: config.Outbox, changed: config.Changed, logger: logger, keep: keep, feed: newFeed(st, keep), stop: func() {}}
+	return &Service{store: st, outbox: config.Outbox, changed: config.Changed, pace: config.Pace, logger: logger, keep: keep, feed: newFeed(st, keep), stop: func() {}}
 }
 
 // Close ends background work, watches (with ErrClosed) and waits (with the

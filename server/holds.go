@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolgate/toolgate/approvals"
 	"github.com/toolgate/toolgate/approvals/webhook"
+	"github.com/toolgate/toolgate/server/load"
 )
 
 // Webhooks is how a reviewer's system hears of holds and answers. Each part is optional.
@@ -43,7 +44,7 @@ type holds struct {
 }
 
 // startHolds starts expiring holds and sending webhooks, until close.
-func startHolds(config Config, link func(id string) string, registry prometheus.Registerer) (_ *holds, err error) {
+func startHolds(config Config, link func(id string) string, gate *load.Gate, registry prometheus.Registerer) (_ *holds, err error) {
 	if err := config.Webhooks.validate(); err != nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func startHolds(config Config, link func(id string) string, registry prometheus.
 		callback: http.HandlerFunc(callbacksOff),
 		watchers: metrics.NewGauge(prometheus.GaugeOpts{Name: "toolgate_approval_watchers", Help: "Open WatchApprovals streams."}),
 	}
-	service := approvals.Config{Logger: config.Logger, Changed: observeChanges(metrics, config.Logger)}
+	service := approvals.Config{Logger: config.Logger, Changed: observeChanges(metrics, config.Logger), Pace: gate.Pace}
 	if len(config.Webhooks.URLs) > 0 {
 		h.sender, err = webhook.NewSender(config.Store, webhook.Config{
 			URLs: config.Webhooks.URLs, Secret: config.Webhooks.Secret, Link: link, Logger: config.Logger, Count: countWebhooks(metrics),

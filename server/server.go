@@ -105,6 +105,8 @@ func listenWith(config Config, listen listenFunc) (*Server, error) {
 	s := &Server{config: config, metrics: prometheus.NewRegistry(), health: health.NewServer()}
 	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
+	s.gate = load.New(config.MemoryLimit, config.Logger, s.metrics)
+
 	tlsConfig, err := config.TLS.load(config.Logger)
 	if err != nil {
 		return nil, err
@@ -122,14 +124,13 @@ func listenWith(config Config, listen listenFunc) (*Server, error) {
 		return nil, errors.Join(err, s.listener.Close())
 	}
 	// The keys come last: nothing may fail between making an admin key and showing it.
-	if s.holds, err = startHolds(config, s.console.Hold, s.metrics); err != nil {
+	if s.holds, err = startHolds(config, s.console.Hold, s.gate, s.metrics); err != nil {
 		return nil, errors.Join(err, s.listener.Close())
 	}
 	if err := s.openKeys(context.Background()); err != nil {
 		s.holds.close()
 		return nil, errors.Join(err, s.listener.Close())
 	}
-	s.gate = load.New(config.MemoryLimit, config.Logger, s.metrics)
 	s.mux = portmux.New(s.gate.Listener(s.listener), tlsConfig, config.Logger)
 
 	s.events = events.Open(events.Config{Store: config.Store, Limits: config.Events, Lines: config.DecisionLog, Metrics: s.metrics, Logger: config.Logger})

@@ -12,6 +12,8 @@ import (
 const (
 	connBytes = 16 << 10
 	callBytes = 12 << 10
+	// heavyBlame is past that of a new connection with an ordinary request. Lighter ones never wait for a collection.
+	heavyBlame = 6 * connBytes
 )
 
 // Listener returns a listener whose connections the gate can count and close.
@@ -33,7 +35,6 @@ func (l listener) Accept() (net.Conn, error) {
 	}
 	c := &Conn{Conn: inner, gate: l.gate, opened: time.Now().UnixNano()}
 	c.local = address{inner.LocalAddr(), c}
-	l.gate.grew(connBytes)
 	l.gate.connsMu.Lock()
 	defer l.gate.connsMu.Unlock()
 	l.gate.conns[c] = struct{}{}
@@ -66,7 +67,9 @@ func (c *Conn) LocalAddr() net.Addr { return &c.local }
 func (c *Conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	c.unread.Add(int64(n))
-	c.gate.grew(n)
+	if c.blame() > heavyBlame {
+		c.gate.grew(n)
+	}
 	return n, err
 }
 

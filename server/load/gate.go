@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -64,6 +65,7 @@ type Gate struct {
 	logger *slog.Logger
 
 	small, medium, large, pages *lane
+	snapshots                   *semaphore.Weighted
 
 	shed     *prometheus.CounterVec
 	loggedAt atomic.Int64 // in Unix nanoseconds
@@ -83,6 +85,7 @@ func New(memory int64, logger *slog.Logger, metrics prometheus.Registerer) *Gate
 	g.medium = newLane(share/64, share/512)
 	g.large = newLane(share/12, share/128)
 	g.pages = newLane(max(2, share/(128<<20)), 0)
+	g.snapshots = semaphore.NewWeighted(2 * g.pages.roomSize)
 
 	g.shed = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "toolgate_shed_total",

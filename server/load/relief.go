@@ -21,6 +21,8 @@ const (
 	// Past these percentages of the memory, large messages and new streams are refused, and connections are closed.
 	shortPercent = 70
 	fullPercent  = 78
+	// Past this, with garbage, one collection follows another with no pause.
+	overPercent = 104
 )
 
 type relief struct {
@@ -57,6 +59,17 @@ func (g *Gate) CheckMemory() error {
 	return errMemory
 }
 
+// Pace runs a read of the store whose result a stream will hold, a few at a time. The read returns its bytes.
+func (g *Gate) Pace(ctx context.Context, read func() (int, error)) error {
+	if err := g.snapshots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer g.snapshots.Release(1)
+	size, err := read()
+	g.grew(size)
+	return err
+}
+
 // grew makes those who bring load in look at the memory: on a busy server, Run may come too late.
 func (g *Gate) grew(size int) {
 	if total := g.relief.grown.Add(int64(size)); total%checkBytes < int64(size) {
@@ -75,7 +88,8 @@ func (g *Gate) relieve() {
 	isShort := func() bool { return live > g.memory/100*shortPercent }
 	// The figure is that of the last collection, which an idle server would not repeat for minutes.
 	since := time.Since(r.collected)
-	if isShort() && since > time.Second || (live > g.memory/100*fullPercent || total > g.memory) && since > 20*time.Millisecond && g.heldByAll() > g.memory/16 {
+	isFull := total > g.memory/100*overPercent || live > g.memory/100*fullPercent && since > 20*time.Millisecond
+	if isFull && g.heldByAll() > g.memory/16 || isShort() && since > 2*time.Second {
 		r.closing.Store(true)
 		defer r.closing.Store(false)
 		runtime.GC()
@@ -129,7 +143,7 @@ func (g *Gate) closeHeaviest(size int64) bool {
 	g.connsMu.Unlock()
 	slices.SortFunc(ranking, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.blame, a.blame), cmp.Compare(a.opened, b.opened)) })
 	for _, conn := range ranking {
-		if size <= 0 {
+		if size <= 0 || conn.blame < ranking[0].blame/8 { // The much lighter are spared until those have gone.
 			break
 		}
 		size -= conn.held()

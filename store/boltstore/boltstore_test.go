@@ -62,8 +62,8 @@ func TestACommitIsInTheFileWhenItReturns(t *testing.T) {
 	version, err := s.Commit(t.Context(), tx)
 	must(t, err)
 	got, err := open(t, copyOf(t, dir)).Get(t.Context(), "k")
-	if err != nil || got.Records[0].Version != version || got.Epoch != s.Now().Epoch {
-		t.Errorf("got %+v and %v, want the record, in the same epoch", got, err)
+	if err != nil || got.Records[0].Version != version || got.Epoch == s.Now().Epoch {
+		t.Errorf("got %+v and %v, want the record, and in a copy another epoch", got, err)
 	}
 	if info, err := os.Stat(filepath.Join(dir, boltstore.FileName)); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the file is %v (%v), want it private", info, err)
