@@ -22,6 +22,16 @@ import (
 // MaxPolicyBytes is the size past which a policy is refused.
 const MaxPolicyBytes = 32 << 20
 
+// maxSeparators bounds a policy's values before they are parsed: each takes hundreds of bytes, and may be written in two.
+const maxSeparators = 4_000_000
+
+func countSeparators(text []byte) (count int) {
+	for _, separator := range []string{",", ":", "- ", "-\n", "-\r", "-\t", "?", "[", "{"} {
+		count += bytes.Count(text, []byte(separator))
+	}
+	return count
+}
+
 var policyShape = shape{
 	what:   "a policy",
 	fields: []string{"name", "default_verdict", "shadow_mode", "autonomy", "presets", "rules", "budgets", "sequences", "tests", "$schema"},
@@ -73,6 +83,10 @@ func (l *loader) read(text []byte) *node {
 		return nil
 	}
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	if countSeparators(text) > maxSeparators {
+		l.fail(fileStart, "too_large", "the policy has over 4 million values, counted by their commas, colons, dashes and brackets", "split it into several policies")
+		return nil
+	}
 	l.version.Write(text)
 	return l.parse(text)
 }

@@ -3,7 +3,7 @@ package load
 import (
 	"cmp"
 	"context"
-	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"slices"
 	"sync"
@@ -92,31 +92,27 @@ func (g *Gate) relieve() {
 	if isFull && g.heldByAll() > g.memory/16 || isShort() && since > 2*time.Second {
 		r.closing.Store(true)
 		defer r.closing.Store(false)
-		runtime.GC()
+		debug.FreeOSMemory() // A collector that is short of CPU would keep what it frees.
 		if live, _ = memoryInUse(); live > g.memory/100*fullPercent && g.heldByAll() > g.memory/16 {
 			// The estimates are low, and what is not enough is made up next time.
 			g.closeHeaviest((live - g.memory/100*shortPercent) / 2)
-			time.Sleep(50 * time.Millisecond) // for their goroutines to end
-			runtime.GC()
-			live, _ = memoryInUse()
 		}
 		r.collected = time.Now()
 	}
 	r.short.Store(isShort())
 }
 
-// memoryInUse returns the bytes that no collection would free, as of the last one, and those with garbage too.
+// memoryInUse returns the bytes that no collection would free, as of the last one, and all that Go holds.
 func memoryInUse() (live, total int64) {
 	samples := [...]metrics.Sample{
 		{Name: "/memory/classes/total:bytes"},
 		{Name: "/memory/classes/heap/released:bytes"},
-		{Name: "/memory/classes/heap/free:bytes"},
 		{Name: "/memory/classes/heap/stacks:bytes"},
 		{Name: "/gc/heap/live:bytes"},
 	}
 	metrics.Read(samples[:])
 	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
-	return value(3) + value(4), value(0) - value(1) - value(2)
+	return value(2) + value(3), value(0) - value(1)
 }
 
 // heldByAll tells whether connections are the cause: closing them does nothing about a large policy.
