@@ -129,8 +129,12 @@ func (l *Limit) amount(ev *evaluation, origin *Origin) (total Amount, doubt stri
 		return number.Whole(uint64(*origin.CostCents)), ""
 	}
 	// What can be read still counts, should a person approve the call.
+	expected := 1
+	if l.items != nil {
+		expected = max(expected, len(ev.selected(l.items).Values))
+	}
 	selection := ev.selected(l.path)
-	if doubt = selection.Doubt; doubt == "" && len(selection.Values) == 0 {
+	if doubt = selection.Doubt; doubt == "" && len(selection.Values) < expected {
 		doubt = missing
 	}
 	for _, v := range selection.Values {

@@ -54,7 +54,8 @@ type Limit struct {
 	steps []*rule
 	// pattern has, for each call of a sequence, its place in steps.
 	pattern []uint8
-	path    *selector.Path
+	// path is the Sum, and items what must each have an amount, if it sums over a list.
+	path, items *selector.Path
 	// own has the message and the risk factors.
 	own *rule
 	// identity is the ID before the policy's name is known.

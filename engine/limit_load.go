@@ -129,7 +129,9 @@ func (l *loader) budget(n *node, limit *Limit) {
 	case strings.EqualFold(sum.text, sumCost):
 		limit.Sum = sumCost
 	default:
-		limit.Sum, limit.path = sum.text, l.path(sum)
+		if limit.Sum, limit.path = sum.text, l.path(sum); limit.path != nil {
+			limit.items = limit.path.Items()
+		}
 	}
 	limit.identity = appendSized(limit.identity, limit.Sum)
 

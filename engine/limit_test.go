@@ -49,7 +49,8 @@ func TestWhatCounts(t *testing.T) {
 		calls        []string
 	}{
 		"missing or recased": {`budgets: [{sum: $.n, max: 9, per: run}]`, "ddda", []string{`a {}`, `a {"N":1}`, `a {"n":1,"N":1}`, `a {"n":9}`}},
-		"several": {`budgets: [{sum: "$.l[*].n", max: 9, per: run}]`, "dddad", []string{
+		"several": {`budgets: [{sum: "$.l[*].n", max: 9, per: run}]`, "dddddad", []string{
+			`a {"l":[{"n":1},{"m":99}]}`, `a {"l":[]}`,
 			`a {"l":[{"n":5},{"n":5}]}`, `a {"l":[{"n":12},{"n":-5}]}`, `a {"l":[{"n":1},"{\"n\":99}"]}`, `a {"l":[{"n":4},{"n":5}]}`, `a {"l":[{"n":1}]}`,
 		}},
 		"a doubtful match": {`budgets: [{max: 1, per: run, ` + euros + `}]`, "aadda", []string{
