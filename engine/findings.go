@@ -42,6 +42,7 @@ func (p *Policy) Findings() []Finding {
 			unchecked = append(unchecked, r)
 		}
 	}
+	a.findLimitFilters()
 	slices.SortStableFunc(a.found, func(x, y Finding) int { return cmp.Or(x.Line-y.Line, x.Column-y.Column) })
 	if more := len(a.found) - MaxFindings; more > 0 {
 		next := a.found[MaxFindings]

@@ -56,6 +56,7 @@ type Limit struct {
 	pattern []uint8
 	// path is the Sum, and items what must each have an amount, if it sums over a list.
 	path, items *selector.Path
+	sumAt       position
 	// own has the message and the risk factors.
 	own *rule
 	// identity is the ID before the policy's name is known.

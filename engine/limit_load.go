@@ -130,7 +130,7 @@ func (l *loader) budget(n *node, limit *Limit) {
 		limit.Sum = sumCost
 	default:
 		if limit.Sum, limit.path = sum.text, l.path(sum); limit.path != nil {
-			limit.items = limit.path.Items()
+			limit.items, limit.sumAt = limit.path.Items(), sum.position
 		}
 	}
 	limit.identity = appendSized(limit.identity, limit.Sum)

@@ -206,3 +206,12 @@ tests: [{tool_name: a, expect: allow}, {tool_name: a, expect: allow}, {tool_name
 		t.Errorf("got %+v", report)
 	}
 }
+
+func TestAFilterInALimitIsAFinding(t *testing.T) {
+	found := load(t, `
+budgets: [{sum: "$.l[?@.kind=='fee'].n", max: 1, per: run}, {sum: "$.l[*].n", max: 1, per: run}]
+sequences: [{per: run, steps: [{}, {args_match: {clauses: [{path: "$.l[?@.n>1]", op: exists}]}}]}]`).Findings()
+	if len(found) != 2 || found[0].Line != 2 || found[1].Line != 3 {
+		t.Errorf("got %v", found)
+	}
+}
