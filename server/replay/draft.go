@@ -24,10 +24,10 @@ var shellName = lazyRegexp(`(?i)(^|[^a-z])(shell|bash|zsh|sh|terminal|exec|ssh|s
 
 // drafter writes one draft.
 type drafter struct {
-	rules, tests strings.Builder
-	review       []string
-	shellPreset  *engine.Policy
-	sawShell     bool
+	rules, tests       strings.Builder
+	review             []string
+	shellPreset        *engine.Policy
+	sawShell, hasRules bool
 }
 
 // Draft writes a policy that allows what was seen to pass, and denies the rest. The name may be empty.
@@ -61,7 +61,10 @@ func (s *Survey) Draft(name string) Draft {
 		unseen += "_before"
 	}
 	d.test(unseen, "", engine.Deny)
-	text.WriteString("rules:" + d.rules.String() + "\ntests:\n" + d.tests.String())
+	if text.WriteString("rules:"); !d.hasRules {
+		text.WriteString(" []")
+	}
+	text.WriteString(d.rules.String() + "\ntests:\n" + d.tests.String())
 	return Draft{text.String(), d.review}
 }
 
@@ -123,6 +126,7 @@ func (d *drafter) advertise(t *tool) {
 }
 
 func (d *drafter) rule(label, name string, verdict engine.Verdict) {
+	d.hasRules = true
 	fmt.Fprintf(&d.rules, "  - label: %s\n    tool_name_glob: %s\n    verdict: %s\n", yamlText(label), yamlText(name), verdict)
 }
 
