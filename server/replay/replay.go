@@ -30,24 +30,26 @@ func (r *Replay) Add(c *Call) {
 		r.tally.unchanged++
 		return
 	}
-	restored := *c
+	restored := c
 	var refusal *engine.Decision
 	if c.Hidden != (engine.Hidden{}) {
+		copied := *c
+		restored = &copied
 		restored.Arguments, restored.Hidden, refusal = engine.Restore(c.Arguments, c.Hidden)
 	}
 	if first, ok := r.holds.firstOf(c); ok {
-		r.retry(c, &restored, first)
+		r.retry(c, restored, first)
 		return
 	}
-	after := r.candidate.decide(&restored, refusal)
+	after := r.candidate.decide(restored, refusal)
 	r.holds.noteFirst(c, after)
 	if after.verdict == engine.PendingApproval && standing != settled {
-		r.hold(&restored, after)
+		r.hold(restored, after)
 	}
 	compared := standing != unknown
 	if r.baseline != nil {
 		// It sees every call, so that its budgets fill as they would have.
-		if base := r.baseline.decide(&restored, refusal); !compared {
+		if base := r.baseline.decide(restored, refusal); !compared {
 			before, compared = base.verdict, true
 			if after.doubter == "" {
 				after.doubter = base.doubter
