@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -111,4 +112,25 @@ func TestDraftFromAFile(t *testing.T) {
 	toolgate(t, "", "test", "policies").want(t, 0)
 	toolgate(t, `{"tool_name":"a","policy":"x"}`+"\n"+`{"tool_name":"b","policy":"y"}`, "init", "--from-events", "--calls", "-").want(t, 2, "several policies")
 	toolgate(t, calls, "init", "--calls", "-").want(t, 2, "goes with --from-events")
+}
+
+func BenchmarkCallsFile(b *testing.B) {
+	const lines = 200_000
+	const line = `{"run_id":"run-1","tool_name":"pay","arguments_json":"{\"cents\":50,\"account\":\"acct-123456\",\"note\":\"the refund of May\"}"}` + "\n"
+	policy := filepath.Join(b.TempDir(), "shop.yaml")
+	if err := os.WriteFile(policy, []byte(shopCandidate), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	calls := strings.Repeat(line, lines)
+	for _, command := range []string{"replay", "decide", "decide --json"} {
+		b.Run(command, func(b *testing.B) {
+			args := append(strings.Fields(command), "--policy", policy, "--calls", "-")
+			for b.Loop() {
+				if status := run(b.Context(), args, strings.NewReader(calls), io.Discard, io.Discard); status != 0 {
+					b.Fatal("exit status", status)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/lines/float64(b.N), "ns/line")
+		})
+	}
 }
