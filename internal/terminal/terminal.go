@@ -14,6 +14,10 @@ func Safe(text string) string {
 	var out strings.Builder
 	copied := 0
 	for i := 0; i < len(text); {
+		if ' ' <= text[i] && text[i] <= '~' {
+			i++
+			continue
+		}
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if !visible(r) || r == utf8.RuneError && size == 1 {
 			quoted := strconv.QuoteToASCII(text[i : i+size])
