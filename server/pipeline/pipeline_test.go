@@ -38,7 +38,7 @@ func TestReplicasShareNoID(t *testing.T) {
 }
 
 func TestClipCutsBetweenCharacters(t *testing.T) {
-	whole := strings.Repeat("é", maxEchoBytes/2)
+	whole := strings.Repeat("é", 128)
 	if Clip(whole) != whole {
 		t.Error("a string at the limit was cut")
 	}

@@ -10,15 +10,10 @@ import (
 
 	"github.com/toolgate/toolgate/engine"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/server/events"
 )
 
-var wireVerdicts = [...]toolgatev1.Verdict{
-	engine.Deny:            toolgatev1.Verdict_VERDICT_DENY,
-	engine.PendingApproval: toolgatev1.Verdict_VERDICT_PENDING_APPROVAL,
-	engine.Sanitize:        toolgatev1.Verdict_VERDICT_SANITIZE,
-	engine.Audit:           toolgatev1.Verdict_VERDICT_AUDIT,
-	engine.Allow:           toolgatev1.Verdict_VERDICT_ALLOW,
-}
+var wireVerdicts = events.WireVerdicts
 
 // answer is the engine's decision, and what the server makes of it.
 type answer struct {
