@@ -70,7 +70,7 @@ func fill(b *testing.B, s store.Store, count int, shape string) {
 			e.RunID, e.AgentID, e.Tool = "rare", "rare", "rare.tool"
 			e.setClass(shadowed)
 		}
-		// A commit for each would take an hour. It would merge the same blocks in the same way.
+		// A commit for each would take an hour. These are merged into blocks in the same way.
 		if l.record(e); shape == "trickled" {
 			l.pack(true)
 		}

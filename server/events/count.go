@@ -87,15 +87,11 @@ func (l *Log) Count(ctx context.Context, since, until time.Time, policy string) 
 	}
 	c := newChart(since, until)
 	within := span{nanoseconds(time.Unix(c.from, 0)), nanoseconds(time.Unix(c.to, 0)) - 1}
-	open, err := v.summarizeOpen(ctx, within, wanted{timeline: true})
+	timelines, err := readParts[*timeline](ctx, v, timelineRecord, v.segmentsWithin(within))
 	if err != nil {
 		return nil, 0, err
 	}
-	timelines, err := readParts[*timeline](ctx, v.shelf, timelineRecord, v.segmentsWithin(within))
-	if err != nil {
-		return nil, 0, err
-	}
-	for _, t := range append(timelines, open.timeline) {
+	for _, t := range append(timelines, v.summarizeTail(wanted{timeline: true}).timeline) {
 		c.add(t, policy)
 	}
 	return c.steps, time.Duration(c.length) * time.Second, nil

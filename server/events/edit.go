@@ -43,18 +43,17 @@ func (e *editor) edit(ctx context.Context, h *head, blocks []block, r receipt, l
 	}
 	// Blocks that have waited through an outage are overdue as they come, and must not each get a segment.
 	wasDue := isDue()
-	for size := 0; fits && !wasDue && taken < len(blocks) && size < commitBytes && open.blocks < segmentBlocks && open.bytes < segmentBytes; taken++ {
-		b := blocks[taken]
-		size += len(b.data)
+	for size := 0; fits && !wasDue && taken < len(blocks) && size < commitBytes && open.blocks < segmentBlocks && open.bytes < segmentBytes; {
 		open.bytes -= h.tailBytes()
-		if !e.merge(h, b) {
+		n := e.merge(h, blocks[taken:])
+		if n == 0 {
 			open.bytes += h.tailBytes()
 			e.endTail(tx, h)
-			h.tail = b
+			h.tail, n = blocks[taken], 1
 			open.blocks++
 		}
-		open.include(b.span)
-		open.bytes += h.tailBytes()
+		open.include(h.tail.span)
+		taken, size, open.bytes = taken+n, size+len(h.tail.data), open.bytes+h.tailBytes()
 	}
 	if taken > 0 {
 		h.setReceipt(receipt{r.writer, r.blocks + int64(taken)})
@@ -98,10 +97,13 @@ func trim(tx *store.Tx, h *head, maxBytes, reserve, oldest int64) bool {
 	return true
 }
 
-// merge adds the events of b to the tail, if they fit.
-func (e *editor) merge(h *head, b block) bool {
-	if len(h.tail.data) == 0 || len(h.tail.data)+len(b.data) > blockBytes {
-		return false
+// merge adds to the tail the events of the first few blocks that fit, and returns their number.
+func (e *editor) merge(h *head, blocks []block) (n int) {
+	for size := len(h.tail.data); size > 0 && n < len(blocks) && size+len(blocks[n].data) <= blockBytes; n++ {
+		size += len(blocks[n].data)
+	}
+	if n == 0 {
+		return 0
 	}
 	if e.merger == nil {
 		e.merger = newPacker(nil, func(b block) { e.merged = append(e.merged, b) })
@@ -109,18 +111,18 @@ func (e *editor) merge(h *head, b block) bool {
 	e.merged = e.merged[:0]
 	var event Event
 	u := &e.summarizer.block
-	for _, data := range [][]byte{h.tail.data, b.data} {
-		_ = u.read(data) // A damaged tail has nothing to keep.
+	for _, b := range append([]block{h.tail}, blocks[:n]...) {
+		_ = u.read(b.data) // A damaged tail has nothing to keep.
 		for i := range u.rows {
 			u.fill(&event, &u.rows[i])
 			e.merger.add(&event)
 		}
 	}
 	if e.merger.flush(); len(e.merged) != 1 {
-		return false
+		return 0
 	}
 	h.tail = e.merged[0]
-	return true
+	return n
 }
 
 // endTail makes the tail a record of its own.

@@ -3,6 +3,7 @@ package events
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/toolgate/toolgate/engine"
@@ -66,9 +67,14 @@ func (s *sieve) passes(u *unpacked, r *row) bool {
 		(s.policy == "" || s.policy == u.policy(r)) && (s.tool == nil || s.tool.Match(u.dictionary[r.tool]))
 }
 
+// takesAny reports whether only time limits what passes.
+func (s *sieve) takesAny() bool {
+	return s.run == "" && s.agent == "" && s.policy == "" && s.tool == nil && !slices.Contains(s.classes[:], false)
+}
+
 // candidates lists the blocks of some segments that their summaries do not rule out.
-func (s *sieve) candidates(ctx context.Context, shelf *shelf, segments []segment) (refs []blockRef, _ error) {
-	overviews, err := readParts[*overview](ctx, shelf, overviewRecord, segments)
+func (s *sieve) candidates(ctx context.Context, v view, segments []segment) (refs []blockRef, _ error) {
+	overviews, err := readParts[*overview](ctx, v, overviewRecord, segments)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +86,7 @@ func (s *sieve) candidates(ctx context.Context, shelf *shelf, segments []segment
 		if name == "" {
 			continue
 		}
-		tables, err := readParts[*nameTable](ctx, shelf, record, segments)
+		tables, err := readParts[*nameTable](ctx, v, record, segments)
 		if err != nil {
 			return nil, err
 		}

@@ -115,9 +115,11 @@ func (h *head) unsummarized() []blockRef {
 }
 
 // openSegment is what the blocks without summaries would be as a segment.
-func (h *head) openSegment() segment {
-	s := segment{span: emptySpan, start: h.next - int64(len(h.open))}
-	for _, b := range h.unsummarized() {
+func (h *head) openSegment() segment { return segmentOf(h.next-int64(len(h.open)), h.unsummarized()) }
+
+func segmentOf(start int64, blocks []blockRef) segment {
+	s := segment{span: emptySpan, start: start}
+	for _, b := range blocks {
 		s.include(b.span)
 		s.blocks, s.bytes = s.blocks+1, s.bytes+b.bytes
 	}

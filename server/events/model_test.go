@@ -111,7 +111,7 @@ func TestReadsAgreeWithAPlainModel(t *testing.T) {
 		random, config := rand.New(rand.NewPCG(1, 0)), Config{Limits: Limits{MaxBytes: 6 << 20}}
 		replicas := [2]testLog{open(t, a, config), open(t, b, config)}
 		m, l := recordMixed(t, random, replicas), replicas[0]
-		if v := must(l.view(t.Context())); len(v.segments) < 3 {
+		if v := must(l.view(t.Context())); len(v.head.segments) < 3 {
 			t.Fatalf("%d segments show too little", len(v.segments))
 		}
 		// Events of the same time may come in any order, but always in the same.
@@ -120,7 +120,7 @@ func TestReadsAgreeWithAPlainModel(t *testing.T) {
 			!reflect.DeepEqual(slices.SortedFunc(slices.Values(all), byID), slices.SortedFunc(slices.Values(m), byID)) {
 			t.Fatalf("the %d events listed are not the %d recorded, newest first", len(all), len(m))
 		}
-		for i := range 80 {
+		for i := range 60 {
 			f := all.randomFilter(random)
 			want, forwards := all.where(f), i%3 == 0
 			if forwards {

@@ -3,6 +3,7 @@ package events
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -25,6 +26,9 @@ type nameRow struct {
 	blocks blockSet
 }
 
+// rank orders rows by their latest event.
+func (r *nameRow) rank() position { return position{time: r.last, block: int64(r.hash)} }
+
 func hashName(name string) uint64 { return xxhash.Sum64String(name) }
 
 const (
@@ -43,7 +47,12 @@ func firstSlot(hash uint64, slots int) int { return int(hash >> 32 * uint64(slot
 func newNameTable(rows []nameRow, base int64) *nameTable {
 	count := len(rows) + len(rows)/2 + 1
 	slots, data := make([]byte, slotBytes*count), make([]byte, 0, 20*len(rows))
-	for i := range rows {
+	order := make([]int32, len(rows))
+	for i := range order {
+		order[i] = int32(i)
+	}
+	slices.SortFunc(order, func(a, b int32) int { return rows[a].rank().compare(rows[b].rank()) })
+	for _, i := range slices.Backward(order) {
 		r := &rows[i]
 		at := firstSlot(r.hash, count)
 		for binary.LittleEndian.Uint32(slots[slotBytes*at:]) != 0 {
@@ -121,7 +130,7 @@ func (t *nameTable) find(hash uint64, r *nameRow) bool {
 	return false
 }
 
-// all gives each row in the same memory.
+// all gives each row in the same memory, the highest in rank first.
 func (t *nameTable) all() iter.Seq[*nameRow] {
 	return func(yield func(*nameRow) bool) {
 		var r nameRow

@@ -17,11 +17,11 @@ type Run struct {
 	Counts      Counts
 }
 
-// runSource is the runs of a segment, or of the blocks that are in none yet.
+// runSource is the runs of a segment, or of the tail.
 type runSource struct {
 	segment
 	runs *nameTable
-	// refs are known here only for those blocks.
+	// refs are read when they are needed.
 	refs []blockRef
 }
 
@@ -30,8 +30,6 @@ type rankedRun struct {
 	nameRow
 	source *runSource
 }
-
-func (r *nameRow) rank() position { return position{time: r.last, block: int64(r.hash)} }
 
 // Runs gives a page of runs, the one with the latest call first, and the token of the next page.
 func (l *Log) Runs(ctx context.Context, paging Paging) (runs []Run, nextToken string, _ error) {
@@ -57,12 +55,9 @@ func (l *Log) Runs(ctx context.Context, paging Paging) (runs []Run, nextToken st
 
 // runSources has the one with the latest event first.
 func (v view) runSources(ctx context.Context) ([]runSource, error) {
-	open, err := v.summarizeOpen(ctx, allTime, wanted{runs: true})
-	if err != nil {
-		return nil, err
-	}
-	tables, err := readParts[*nameTable](ctx, v.shelf, runsRecord, v.segments)
-	sources := append(make([]runSource, 0, 1+len(tables)), runSource{v.openSegment(), open.runs, open.blocks})
+	tail := v.summarizeTail(wanted{runs: true})
+	tables, err := readParts[*nameTable](ctx, v, runsRecord, v.segments)
+	sources := append(make([]runSource, 0, 1+len(tables)), runSource{segmentOf(v.next, tail.blocks), tail.runs, tail.blocks})
 	for i, table := range tables {
 		sources = append(sources, runSource{segment: v.segments[i], runs: table})
 	}
@@ -75,25 +70,19 @@ func rankRuns(sources []runSource, n int, after position) (best []rankedRun) {
 	// isOutranked reports whether the page is full of runs that rank higher.
 	isOutranked := func(rank position) bool { return len(best) == n && rank.compare(best[n-1].rank()) < 0 }
 	seen := map[uint64]bool{}
-	var candidates []position
 	for i := range sources {
 		source := &sources[i]
 		if source.first > after.time || len(best) == n && source.last < best[n-1].last {
 			continue
 		}
-		candidates = candidates[:0]
 		for r := range source.runs.all() {
-			if rank := r.rank(); rank.compare(after) < 0 && !isOutranked(rank) && !seen[r.hash] {
-				candidates = append(candidates, rank)
-			}
-		}
-		slices.SortFunc(candidates, position.compare)
-		for _, rank := range slices.Backward(candidates) {
-			if isOutranked(rank) {
+			if isOutranked(r.rank()) {
 				break
+			} else if r.rank().compare(after) >= 0 || seen[r.hash] {
+				continue
 			}
-			seen[uint64(rank.block)] = true
-			if run := totalOf(sources, uint64(rank.block)); run.rank().compare(after) < 0 {
+			seen[r.hash] = true
+			if run := totalOf(sources, r.hash); run.rank().compare(after) < 0 {
 				at, _ := slices.BinarySearchFunc(best, run.rank(), func(r rankedRun, rank position) int { return rank.compare(r.rank()) })
 				best = slices.Insert(best, at, run)
 				best = best[:min(len(best), n)]
@@ -125,7 +114,7 @@ func (v view) nameRuns(ctx context.Context, ranked []rankedRun) ([]Run, error) {
 	for i := range ranked {
 		r := &ranked[i]
 		if r.source.refs == nil {
-			overviews, err := readParts[*overview](ctx, v.shelf, overviewRecord, []segment{r.source.segment})
+			overviews, err := readParts[*overview](ctx, v, overviewRecord, []segment{r.source.segment})
 			if err != nil {
 				return nil, err
 			}

@@ -25,6 +25,11 @@ type shelf struct {
 	bytes int
 	// oldest is the first segment of the last head that was read.
 	oldest segment
+	// open is the summary that was last made of the open blocks.
+	open struct {
+		segment
+		summary
+	}
 }
 
 // partKey has all of the segment, since a store that has lost writes uses its numbers again.
@@ -44,6 +49,8 @@ func newShelf(s store.Store) *shelf { return &shelf{store: s, parts: map[partKey
 type view struct {
 	*head
 	shelf *shelf
+	// segments has the open blocks as one more, whose summary is made when it is needed. Only the tail is in none.
+	segments []segment
 }
 
 func (s *shelf) view(ctx context.Context) (view, error) {
@@ -67,7 +74,11 @@ func (s *shelf) view(ctx context.Context) (view, error) {
 			return gone
 		})
 	}
-	return view{h, s}, nil
+	v := view{h, s, h.segments}
+	if len(h.open) > 0 {
+		v.segments = append(v.segments, segmentOf(h.open[0].number, h.open))
+	}
+	return v, nil
 }
 
 // view first stores what this process has recorded, so that a caller finds its own decisions.
@@ -77,12 +88,14 @@ func (l *Log) view(ctx context.Context) (view, error) {
 }
 
 // readParts returns one part of the summary of each segment. That of a trimmed segment is empty.
-func readParts[Part stored](ctx context.Context, s *shelf, record string, segments []segment) ([]Part, error) {
-	parts := make([]Part, len(segments))
+func readParts[Part stored](ctx context.Context, v view, record string, segments []segment) ([]Part, error) {
+	s, parts, open := v.shelf, make([]Part, len(segments)), -1
 	var missing []int
 	s.mu.Lock()
 	for i, segment := range segments {
-		if found, ok := s.parts[partKey{record, segment}]; ok {
+		if len(v.open) > 0 && segment.start == v.open[0].number {
+			open = i
+		} else if found, ok := s.parts[partKey{record, segment}]; ok {
 			parts[i] = found.part.(Part)
 		} else {
 			missing = append(missing, i)
@@ -90,6 +103,13 @@ func readParts[Part stored](ctx context.Context, s *shelf, record string, segmen
 	}
 	s.mu.Unlock()
 
+	if open >= 0 {
+		made, err := v.summarizeOpen(ctx, segments[open])
+		if err != nil {
+			return nil, err
+		}
+		parts[open] = made.part(record).(Part)
+	}
 	for some := range slices.Chunk(missing, readBatch/4) {
 		keys := make([]string, len(some))
 		for n, i := range some {
@@ -156,16 +176,33 @@ func (v view) blocks(ctx context.Context, refs []blockRef) ([][]byte, error) {
 
 var summarizers = sync.Pool{New: func() any { return new(summarizer) }}
 
-// summarizeOpen summarizes the blocks that are in no segment yet, if they have times within a span.
-func (v view) summarizeOpen(ctx context.Context, within span, want wanted) (summary, error) {
-	refs := slices.DeleteFunc(slices.Clone(v.unsummarized()), func(ref blockRef) bool { return !ref.overlaps(within) })
-	blocks, err := v.blocks(ctx, refs)
+func summarize(refs []blockRef, blocks [][]byte, want wanted) summary {
+	s := summarizers.Get().(*summarizer)
+	defer summarizers.Put(s)
+	return s.summarize(refs, blocks, want)
+}
+
+func (v view) summarizeOpen(ctx context.Context, open segment) (summary, error) {
+	s := v.shelf
+	s.mu.Lock()
+	known := s.open
+	s.mu.Unlock()
+	if known.segment == open {
+		return known.summary, nil
+	}
+	blocks, err := v.blocks(ctx, v.open)
 	if err != nil {
 		return summary{}, err
 	}
-	s := summarizers.Get().(*summarizer)
-	defer summarizers.Put(s)
-	return s.summarize(refs, blocks, want), nil
+	made := summarize(v.open, blocks, everySummary)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open.segment, s.open.summary = open, made
+	return made, nil
+}
+
+func (v view) summarizeTail(want wanted) summary {
+	return summarize([]blockRef{v.tailRef()}, [][]byte{v.tail.data}, want)
 }
 
 func (v view) segmentsWithin(within span) []segment {

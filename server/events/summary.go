@@ -23,7 +23,15 @@ func newPart(record string) stored {
 }
 
 func (s *summary) part(record string) stored {
-	return map[string]stored{overviewRecord: s.overview, timelineRecord: s.timeline, runsRecord: s.runs, agentsRecord: s.agents}[record]
+	switch record {
+	case overviewRecord:
+		return s.overview
+	case timelineRecord:
+		return s.timeline
+	case runsRecord:
+		return s.runs
+	}
+	return s.agents
 }
 
 // blockSet is some blocks, by their places in a segment.

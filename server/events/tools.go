@@ -49,7 +49,7 @@ func (l *Log) Tools(ctx context.Context, policy string) (tools []Tool, truncated
 		}
 	}
 	for some := range slices.Chunk(v.segments, readBatch) {
-		overviews, err := readParts[*overview](ctx, v.shelf, overviewRecord, some)
+		overviews, err := readParts[*overview](ctx, v, overviewRecord, some)
 		if err != nil {
 			return nil, false, err
 		}
@@ -57,11 +57,7 @@ func (l *Log) Tools(ctx context.Context, policy string) (tools []Tool, truncated
 			add(o)
 		}
 	}
-	open, err := v.summarizeOpen(ctx, allTime, wanted{tools: true})
-	if err != nil {
-		return nil, false, err
-	}
-	add(open.overview)
+	add(v.summarizeTail(wanted{tools: true}).overview)
 	slices.SortFunc(tools, func(a, b Tool) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Policy, b.Policy)) })
 	return tools, truncated, nil
 }

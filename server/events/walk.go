@@ -63,9 +63,15 @@ func (w *walk) start(s span) int64 {
 
 // walk calls visit until it returns false. The event is good only during the call, and its strings for good.
 func (v view) walk(ctx context.Context, s *sieve, direction int, visit func(*Event, position) bool) error {
+	unsummarized := v.unsummarized()
+	if s.takesAny() { // A summary of the open blocks would rule none out.
+		v.segments = v.head.segments
+	} else {
+		unsummarized = unsummarized[len(v.open):]
+	}
 	w := &walk{view: v, sieve: s, direction: direction, segments: v.segmentsWithin(s.within), segmentBatch: 1, blockBatch: 2}
 	slices.SortFunc(w.segments, func(a, b segment) int { return cmp.Compare(w.start(a.span), w.start(b.span)) })
-	w.expect(v.unsummarized())
+	w.expect(unsummarized)
 	var e Event
 	for {
 		c, err := w.next(ctx)
@@ -150,7 +156,7 @@ func (w *walk) next(ctx context.Context) (*cursor, error) {
 
 func (w *walk) openSegments(ctx context.Context) error {
 	n := min(w.segmentBatch, len(w.segments))
-	refs, err := w.sieve.candidates(ctx, w.shelf, w.segments[:n])
+	refs, err := w.sieve.candidates(ctx, w.view, w.segments[:n])
 	if w.segments = w.segments[n:]; len(refs) < readBatch {
 		w.segmentBatch = min(2*w.segmentBatch, readBatch)
 	}
