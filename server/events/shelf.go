@@ -167,10 +167,13 @@ func readBlocks(ctx context.Context, s store.Store, refs []blockRef, atHand func
 
 func (v view) blocks(ctx context.Context, refs []blockRef) ([][]byte, error) {
 	return readBlocks(ctx, v.shelf.store, refs, func(ref blockRef) []byte {
-		if ref.number == v.next {
-			return v.tail.data
+		switch {
+		case ref.number != v.next:
+			return nil
+		case len(v.tail.data) == 0:
+			return []byte{} // The store may by now have a block with this number.
 		}
-		return nil
+		return v.tail.data
 	})
 }
 

@@ -20,7 +20,7 @@ import (
 func Run(t *testing.T, open func(*testing.T) store.Store) {
 	for name, test := range map[string]func(subject){
 		"records": records, "lifetimes": lifetimes, "all or nothing": allOrNothing, "counters": counters,
-		"ranges": ranges, "contention": contention, "limits": limits, "closing": closing,
+		"ranges": ranges, "contention": contention, "limits": limits, "closing": closing, "space": space,
 		"log": logResumes, "log gaps": logGaps, "log waits": logWaits,
 	} {
 		t.Run(name, func(t *testing.T) { test(subject{t, open(t)}) })
@@ -274,5 +274,14 @@ func closing(s subject) {
 		if !errors.Is(err, store.ErrUnavailable) {
 			s.Errorf("call %d: got %v, want ErrUnavailable", i, err)
 		}
+	}
+}
+
+func space(s subject) {
+	const size = 4 << 20
+	s.commit(func(tx *store.Tx) { tx.Put("k", make([]byte, size), 0) })
+	got, err := s.store.Space(s.Context())
+	if s.must(err); got.Used < size || got.Limit != 0 {
+		s.Errorf("a store with no limit and %d bytes has %+v", size, got)
 	}
 }
