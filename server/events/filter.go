@@ -30,6 +30,8 @@ type sieve struct {
 	classes            [classes]bool
 	within             span
 	losses             bool
+	// barren are the digests of tools of which none passes.
+	barren map[uint64]bool
 }
 
 var allTime = span{math.MinInt64 + 1, math.MaxInt64}
@@ -39,6 +41,7 @@ func nanoseconds(t time.Time) int64 { return int64(max(t.Sub(time.Unix(0, 0)), 0
 func (f *Filter) sieve() *sieve {
 	// A name is looked for as it was stored.
 	s := &sieve{run: cleanText(ClipName(f.RunID)), agent: cleanText(ClipName(f.AgentID)), policy: f.Policy, within: allTime, losses: f.Losses}
+	s.barren = map[uint64]bool{}
 	if f.ToolGlob != "" {
 		s.tool = engine.NewToolGlob(f.ToolGlob)
 	}
@@ -131,11 +134,15 @@ func (s *sieve) narrow(set blockSet, o *overview) blockSet {
 	if set = set.and(withClass); set == (blockSet{}) || s.tool == nil && s.policy == "" {
 		return set
 	}
+	if s.barren[o.toolsDigest()] {
+		return withAll
+	}
 	for i := range o.tools {
 		t := &o.tools[i]
 		if s.classes[t.class()] && (s.policy == "" || s.policy == t.policy) && (s.tool == nil || t.kind >= unnamed || s.tool.Match(t.name)) {
 			withAll = withAll.or(t.blocks)
 		}
 	}
+	s.barren[o.toolsDigest()] = withAll == blockSet{}
 	return set.and(withAll)
 }

@@ -142,6 +142,6 @@ func (h *head) receipt(writer int64) int64 {
 }
 
 func (h *head) setReceipt(latest receipt) {
-	others := slices.DeleteFunc(h.receipts, func(r receipt) bool { return r.writer == latest.writer })
-	h.receipts = append(others[max(0, len(others)+1-maxReceipts):], latest)
+	h.receipts = append(slices.DeleteFunc(h.receipts, func(r receipt) bool { return r.writer == latest.writer }), latest)
+	h.receipts = h.receipts[max(0, len(h.receipts)-maxReceipts):]
 }

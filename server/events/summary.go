@@ -1,8 +1,10 @@
 package events
 
 import (
+	"hash/maphash"
 	"math/bits"
 	"sort"
+	"sync"
 )
 
 // summary is what a segment has in place of indexes. Each part is a record, which never changes.
@@ -68,6 +70,19 @@ type overview struct {
 	lossy   blockSet
 	byClass [classes]blockSet
 	tools   []toolRow
+
+	digesting sync.Once
+	digest    uint64
+}
+
+// toolsDigest is the same for overviews with the same tool keys, as most have. It is good in this process alone.
+func (o *overview) toolsDigest() uint64 {
+	o.digesting.Do(func() {
+		for i := range o.tools {
+			o.digest += maphash.Comparable(seed, o.tools[i].toolKey)
+		}
+	})
+	return o.digest
 }
 
 // maxToolRows bounds a segment's tools. Those past it are counted together, as unnamed.
