@@ -51,7 +51,7 @@ func TestEventCommands(t *testing.T) {
 	go func() { ended <- run(ctx, []string{"events", "tail", "--tool", "mail.*"}, nil, stdout, io.Discard) }()
 	go func() {
 		for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) { // The watch may not have begun.
-			run(ctx, []string{"decide", "--calls", "-"}, strings.NewReader(exported[:strings.Index(exported, "\n")]), io.Discard, io.Discard)
+			run(ctx, []string{"decide", "--calls", "-"}, strings.NewReader(strings.SplitN(exported, "\n", 2)[0]), io.Discard, io.Discard)
 		}
 		ended <- 0
 	}()
