@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -149,7 +150,15 @@ func runRows(b *bench) ([]row, error) {
 		requests[i] = &toolgatev1.DecideRequest{ToolName: "search", RunId: fmt.Sprintf("%036d", i)}
 	}
 	before, errBefore := r.redisBytes()
-	took, errLoad := b.timeLoads("", func() (int, error) { return load.Run(passing("", r.first, true, requests...).Target, 0, runs) })()
+	took, errLoad := b.timeLoads("", func() (total int, err error) {
+		for part := range slices.Chunk(requests, 50_000) { // One load may last only a minute.
+			answered, err := load.Run(passing("", r.first, true, part...).Target, 0, len(part))
+			if total += answered; err != nil {
+				return total, err
+			}
+		}
+		return total, nil
+	})()
 	after, errAfter := r.redisBytes()
 	peak, errPeak := r.first.peakMegabytes()
 	of := " " + thousands(runs) + " runs"
