@@ -172,11 +172,11 @@ func TestMistakesInLimitsAreAllReported(t *testing.T) {
 		{"  - {tool_name: a, expect: deny, cost_cents: 1.5}", "whole number"},
 		{"  - {tool_name: a, expect: deny, after: soon}", "duration"},
 	}
-	var text string
+	var text strings.Builder
 	for _, line := range lines {
-		text += line[0] + "\n"
+		text.WriteString(line[0] + "\n")
 	}
-	_, err := engine.Load("p.yaml", []byte(text))
+	_, err := engine.Load("p.yaml", []byte(text.String()))
 	problems, _ := errors.AsType[engine.Problems](err)
 	byLine := map[int]string{}
 	for _, p := range problems {

@@ -162,10 +162,10 @@ func (b *batch) claimTurn(ctx context.Context) (err error) {
 	tx := new(store.Tx)
 	tx.Check(b.turnKey, store.Absent)
 	tx.Put(b.turnKey, nil, turnLease)
-	if b.turn, err = b.store.Commit(ctx, tx); store.AsConflict(err) != nil {
-		return nil
+	if b.turn, err = b.store.Commit(ctx, tx); store.AsConflict(err) == nil {
+		return err
 	}
-	return err
+	return nil // Another replica was quicker.
 }
 
 // endTurn gives up a turn that no commit has ended. If it fails, the lease does.
