@@ -30,20 +30,42 @@ type tab struct {
 	logged   []string
 }
 
-// newBrowser starts a Chromium with an empty profile, and returns its first tab.
-func newBrowser(t *testing.T) *tab {
-	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.StartTimeout(patience), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, cancel := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
-	t.Cleanup(cancel)
-	return newTab(ctx, t)
+// chromium is the one process of all tests.
+var chromium struct {
+	once sync.Once
+	ctx  context.Context
+	stop context.CancelFunc
+	err  error
 }
 
-func newTab(parent context.Context, t *testing.T) *tab {
+func TestMain(m *testing.M) {
+	if m.Run(); chromium.stop != nil {
+		chromium.stop()
+	}
+}
+
+func startChromium(path string) {
+	var allocator context.Context
+	allocator, chromium.stop = chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path), chromedp.StartTimeout(patience), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))...)
+	chromium.ctx, _ = chromedp.NewContext(allocator) // It ends with the allocator.
+	chromium.err = chromedp.Do(chromium.ctx)
+}
+
+// newBrowser returns the first tab of an empty profile.
+func newBrowser(t *testing.T) *tab {
 	t.Helper()
-	ctx, cancel := chromedp.NewContext(parent)
+	path := testenv.Program(t, "chromium")
+	if chromium.once.Do(func() { startChromium(path) }); chromium.err != nil {
+		t.Fatal(chromium.err)
+	}
+	return newTab(chromium.ctx, t, chromedp.WithNewBrowserContext())
+}
+
+func newTab(parent context.Context, t *testing.T, options ...chromedp.ContextOption) *tab {
+	t.Helper()
+	ctx, cancel := chromedp.NewContext(parent, append(options, chromedp.WithNewWindow(true))...)
 	b, messages := &tab{t: t, ctx: ctx}, chromedp.Console(ctx)
 	go func() {
 		for message, err := range messages {

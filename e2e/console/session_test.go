@@ -68,7 +68,8 @@ func TestAReviewerFollowsAWebhooksLink(t *testing.T) {
 	b.see("h1", "stored")
 	b.visit("approvals")
 	must(toolgatev1.NewKeyServiceClient(s.Dial(servertest.AdminKey)).RevokeKey(t.Context(), &toolgatev1.RevokeKeyRequest{KeyId: reviewerID}))
-	b.until(find(".sign-in [role=alert]", "revoked") + " || " + find("h1", "Sign in"))
+	b.see(".sign-in [role=alert]", "revoked")
+	other.see(".sign-in [role=alert]", "revoked")
 }
 
 func TestAnotherOriginOnLoopbackGetsNothing(t *testing.T) {

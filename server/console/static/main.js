@@ -26,14 +26,15 @@ function enter(user) {
   });
 }
 
-async function resume() {
+/** @param {string} [reason] why there may be no session */
+async function resume(reason) {
   const signal = nextSignal();
   for (let failures = 1; !signal.aborted; failures++) {
     try {
       const user = await currentUser();
       signal.throwIfAborted();
       if (user) enter(user);
-      else askForKey();
+      else askForKey(reason);
     } catch (error) {
       if (failedWith(error, "unavailable")) fill(region("app"));
       await sleep(backoff(failures), signal);
@@ -45,5 +46,5 @@ listeners.signedOut = askForKey;
 listeners.away = (reason) => {
   fillIfChanged(region("connection"), reason, () => reason && h("p", "", sentence(reason), " What you see may be out of date. Trying again…"));
 };
-onSessionChange(() => void resume());
+onSessionChange((reason) => void resume(reason));
 void resume();

@@ -2,6 +2,8 @@
 /** @import { Input, Method, Output, User } from "api" */
 
 const PROOF = "toolgate-proof";
+/** Why the last session ended, for the other tabs. */
+const ENDED = "toolgate-ended";
 const TIMEOUT_MS = 30_000;
 const ENVELOPE_BYTES = 5;
 const END_OF_STREAM = 2;
@@ -51,6 +53,7 @@ async function send(path, request) {
   const fromProxy = { code: "unavailable", message: `the server cannot be reached (HTTP ${response.status})` };
   const error = failure(await /** @type {Promise<{code?: string}>} */ (response.json()).catch(() => fromProxy));
   if (error.code === "unauthenticated" && proof && proof === localStorage.getItem(PROOF)) {
+    localStorage.setItem(ENDED, error.message);
     localStorage.removeItem(PROOF);
     listeners.signedOut(error.message);
   }
@@ -137,6 +140,7 @@ export async function* stream(method, input, signal) {
 export async function signIn(key) {
   const response = await send("session", { method: "POST", headers: { Authorization: `Bearer ${key}` } });
   const { proof = "", ...user } = await /** @type {Promise<User>} */ (response.json());
+  localStorage.removeItem(ENDED);
   localStorage.setItem(PROOF, proof);
   return user;
 }
@@ -157,11 +161,11 @@ export async function signOut() {
 }
 
 /**
- * Hears of a sign-in or sign-out in another tab.
- * @param {() => void} listener
+ * Hears of a session's start or end in another tab.
+ * @param {(reason?: string) => void} listener
  */
 export function onSessionChange(listener) {
   addEventListener("storage", ({ key }) => {
-    if (key === PROOF || key === null) listener();
+    if (key === PROOF || key === null) listener(localStorage.getItem(ENDED) ?? undefined);
   });
 }

@@ -44,20 +44,35 @@ export function historyCard({ name, signal, writable, policy, changed }) {
     return h("li", "", details);
   }
 
-  const versions = listing({
+  const list = () => listing({
     signal,
     async load(pageToken, signal) {
       const page = await call("PolicyService/ListPolicyVersions", { name, pageSize: 20, pageToken }, signal);
       return { items: page.versions?.map((one) => ({ ...one, inForce: one.version === policy().version })), next: page.nextPageToken };
     },
-    empty: () => h("p", "hint", "Each save makes a version, which you can compare and go back to."),
+    empty: () => h("p", "hint", "No versions are stored."),
   }, row, h("ol", "versions"));
+
+  /** @type {ReturnType<typeof list> | undefined} */
+  let versions;
+  const lookBack = async () => {
+    await call("PolicyService/ListPolicyVersions", { name, pageSize: 1 }, signal);
+    show();
+  };
+  const body = h("div", "", h("div", "line",
+    h("p", "hint", "Each save makes a version, which you can compare and go back to."), button("Find deleted versions", "small", lookBack)));
   const deletion = button("Delete policy", "small danger", remove);
+
+  function show() {
+    versions = list();
+    fill(body, versions.element);
+  }
 
   function update() {
     deletion.hidden = !policy().version;
-    versions.reload();
+    if (versions) versions.reload();
+    else if (policy().version) show();
   }
 
-  return { element: h("section", "card padded", h("div", "line", h("h2", "", "History"), writable && deletion), versions.element), update };
+  return { element: h("section", "card padded", h("div", "line", h("h2", "", "History"), writable && deletion), body), update };
 }
