@@ -25,7 +25,9 @@ func TestAnAnswerGoesToTheHoldInView(t *testing.T) {
 	newcomer := a.hold("newcomer", "{}")
 	b.see(".inbox", "newcomer")
 	b.locate("button", "Reject")
-	b.press("cnot a good idea" + kb.Escape + "r" + kb.Enter)
+	b.press("c")
+	b.enter("textarea:focus", "not")
+	b.press(" a good idea" + kb.Escape + "r" + kb.Enter) // In a comment, a is only a letter.
 	b.see(".hold h2", "second")
 	if got := a.approval(third); got.GetResolution() != toolgatev1.Resolution_RESOLUTION_REJECT || got.GetComment() != "not a good idea" {
 		t.Errorf("got %v", got)
@@ -51,6 +53,18 @@ func TestAnAnswerGoesToTheHoldInView(t *testing.T) {
 	b.press("a" + kb.Enter + "j")
 	b.see(".hold h2", "newcomer")
 	a.wantState(newcomer, pending)
+}
+
+func TestAHoldSaysThatItsRuleHasChanged(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, servertest.Config{})
+	putPolicy(t, s, "default", holdAll)
+	newAgent(t, s).hold("pay", "{}")
+	b := signedIn(t, s, servertest.AdminKey)
+	b.see(".hold", "ask first")
+	b.awaitCount(".hold .warning", 0)
+	putPolicy(t, s, "default", "rules: [{verdict: deny}]")
+	b.see(".hold .warning", "The rule has changed")
 }
 
 func TestHostileTextShowsAsText(t *testing.T) {
@@ -119,6 +133,8 @@ func TestAFloodAndManyTabs(t *testing.T) {
 	a.decideAll(calls)
 	a.hold("held.large", `{"items":[`+strings.Repeat(`"`+"\u200b"+`",`, 150_000)+`"the end"]}`)
 	first.see(".events summary", "held.large")
+	first.click("button", "Older")
+	first.until(`!document.querySelector(".events").textContent.includes("held.large") && document.querySelector(".events li")`)
 	last.click(".inbox a", "held.large")
 	last.see(".hold .json", "the end")
 	for _, b := range []*tab{first, last} {

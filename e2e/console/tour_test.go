@@ -86,6 +86,11 @@ func TestEmptyPagesSayWhatToDo(t *testing.T) {
 		{"audit", ".empty", "Save a policy"},
 		{"nowhere", ".empty", "no such page"},
 	})
+	b.visit("policies")
+	b.enter("[name=name]", "fresh")
+	b.click("button", "New policy")
+	b.click("button", "Save")
+	b.see("h2", "Shadow mode is on")
 }
 
 // supportCalls is the invented work of some support agents.

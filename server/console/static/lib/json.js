@@ -1,10 +1,11 @@
 // Shows a call's arguments as they were sent. Parsing them would round numbers and respell
 // strings, so they are only cut into tokens, and nothing but the space between those changes.
 import { h } from "./dom.js";
-import { visible } from "./text.js";
+import { plainLines } from "./text.js";
 
-/** Longer texts are shown as they are, in one piece. */
+/** Longer texts are shown as they are, in pieces that the browser lays out only once they come into view. */
 const MAX_LAID_OUT = 32_768;
+const PIECE = /.{1,3000}/gsu;
 const TOKEN = /"(?:[^"\\]|\\.?)*"?|[{}[\],:]|[^ \t\r\n"{}[\],:]+/gs;
 const PUNCTUATION = /^[{}[\],:]$/;
 
@@ -37,7 +38,10 @@ function layOut(text) {
   return nodes;
 }
 
+/** @param {string} text */
+const inPieces = (text) => (text.match(PIECE) ?? []).map((piece) => h("span", "piece", new Text(plainLines(piece))));
+
 /** @param {string | undefined} text */
 export function argumentsView(text = "") {
-  return h("pre", "json", text.length > MAX_LAID_OUT ? visible(text, true) : layOut(text || "{}"));
+  return h("pre", "json", text.length > MAX_LAID_OUT ? inPieces(text) : layOut(text || "{}"));
 }

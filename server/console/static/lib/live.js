@@ -45,6 +45,7 @@ export function successive(parent) {
 // tab that was last in use streams, and the others poll.
 const tabs = new BroadcastChannel("toolgate-streams");
 let turn = new AbortController();
+turn.abort(); // A tab that opens in the background has no turn yet.
 tabs.addEventListener("message", () => {
   turn.abort();
 });

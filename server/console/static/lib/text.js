@@ -17,6 +17,12 @@ const spell = (character) => `⟨U+${(character.codePointAt(0) ?? 0).toString(16
 export const plain = (text) => text.replace(HIDDEN, spell);
 
 /**
+ * The same, with line breaks and tabs left as they are.
+ * @param {string} text
+ */
+export const plainLines = (text) => text.replace(HIDDEN_IN_LINES, spell);
+
+/**
  * The hidden characters of a line, spelled out.
  * @param {string} line
  */

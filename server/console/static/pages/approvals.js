@@ -48,9 +48,12 @@ export function approvalsPage({ root, route, signal }) {
       h("code", "preview", argumentsJson),
       h("span", "line", h("bdi", "", [agentId ?? keyName, ruleLabel].filter(Boolean).join(" · ")), now.show && statePill(state))));
 
+  /** Where there is room beside the list and no hold is open, this opens the first. */
   function markOpenHold() {
     for (const link of links()) link.ariaCurrent = link.dataset.id === now.id ? "true" : null;
     split.classList.toggle("open", Boolean(now.id));
+    const first = links()[0];
+    if (!now.id && first && wide.matches) location.replace(first.href);
   }
 
   /** @param {number} by */
@@ -79,8 +82,6 @@ export function approvalsPage({ root, route, signal }) {
         dispatchEvent(new Event(HOLDS_CHANGED));
         hold?.refresh();
         fillIfChanged(news, links().length, () => `${plural(links().length, "hold")} listed`);
-        const first = links()[0];
-        if (!now.id && first && wide.matches) location.replace(first.href);
       },
     }, row, list);
     fill(inbox, element);

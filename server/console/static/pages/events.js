@@ -10,7 +10,7 @@ import { chart } from "./chart.js";
 import { entriesOf, entryRow } from "./event-row.js";
 
 const VERDICTS = { "": "Any", deny: "Deny", pending_approval: "Hold", sanitize: "Sanitize", audit: "Audit", allow: "Allow" };
-const RANGES = { "5m": "Last 5 minutes", "1h": "Last hour", "24h": "Last 24 hours", "7d": "Last 7 days" };
+const RANGES = { "5m": "5 minutes", "1h": "1 hour", "24h": "24 hours", "7d": "7 days" };
 /** @type {Record<string, number>} */
 const MINUTES = { "5m": 5, "1h": 60, "24h": 1440, "7d": 10_080 };
 const DEFAULT_RANGE = "1h";
@@ -41,7 +41,7 @@ export function eventsPage({ root, route, signal }) {
   };
   const bar = form("filters", [
     field("Tool", controls.tool), field("Verdict", controls.verdict), field("Agent", controls.agent), field("Run", controls.run),
-    field("Policy", controls.policy), field("Time", controls.range), h("label", "check", shadow, "Shadow verdicts only"),
+    field("Policy", controls.policy), field("In the last", controls.range), h("label", "check", shadow, "Shadow verdicts only"),
   ], apply);
   let typing = 0;
   bar.addEventListener("input", ({ target }) => {

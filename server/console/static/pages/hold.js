@@ -62,7 +62,7 @@ export function holdView(approvalId, signal, answered) {
   const [loading, refusal] = [problemBox(), problemBox()];
   const [about, calls] = [h("div", "stack"), h("ol", "events timeline")];
   const run = h("section", { hidden: true }, h("h3", "", "The run so far", h("small", "", `up to ${RUN_CALLS} latest calls`)), calls);
-  const comment = h("textarea", { name: "comment", rows: 1, maxlength: 4096, placeholder: "Optional. The model reads it if you reject." });
+  const comment = h("textarea", { name: "comment", rows: 1, maxlength: 4096, placeholder: "The model reads it if you reject" });
 
   /** @param {"RESOLUTION_APPROVE" | "RESOLUTION_REJECT"} resolution */
   const answer = (resolution) => async () => {
@@ -74,7 +74,7 @@ export function holdView(approvalId, signal, answered) {
   };
   const approve = button("Approve", { class: "approve", "aria-disabled": "true" }, answer("RESOLUTION_APPROVE"), refusal.report);
   const reject = button("Reject", { class: "danger", "aria-disabled": "true" }, answer("RESOLUTION_REJECT"), refusal.report);
-  const actions = h("footer", { hidden: true }, field("Comment", comment), reject, approve);
+  const actions = h("footer", { hidden: true }, field("Comment (optional)", comment), reject, approve);
   const element = h("article", { class: "hold card", tabindex: -1, "aria-label": "The open hold" }, h("div", "stack", loading.element, about, run, refusal.element), actions);
 
   /** @param {Approval} hold */

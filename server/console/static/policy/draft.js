@@ -9,7 +9,7 @@ import { diffView } from "./diff.js";
 import { editor } from "./editor.js";
 
 const TYPING_MS = 300;
-const STARTER = `# Shadow mode records verdicts and stops nothing. Switch it off when they look right.
+const STARTER = `# Shadow mode records verdicts and stops nothing.
 shadow_mode: true
 autonomy: balanced
 default_verdict: audit
@@ -44,7 +44,7 @@ export function draftCard({ name, signal, writable, policy, changed, reload }) {
       const { errors = [], findings = [], testsPassed } = await call("PolicyService/CheckPolicy", { name, document: area.value }, signal);
       showProblems(errors, findings);
       const parts = [errors.length ? plural(errors.length, "error") : "No errors", findings.length && plural(findings.length, "finding"), testsPassed && `${plural(testsPassed, "test")} passed`];
-      fill(verdict, parts.filter(Boolean).join(" · "), edited && " · not saved");
+      fill(verdict, parts.filter(Boolean).join(" · "), edited ? " · not saved" : current() === "0" && !policy().file && " · an example, not in force");
     } catch (error) {
       if (!signal.aborted) fill(verdict, "Not checked. ", sentence(error));
     }

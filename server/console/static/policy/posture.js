@@ -61,7 +61,7 @@ export function postureCard({ name, writable, policy, changed, reload }, isEdite
     fill(modeTitle, `Shadow mode is ${shadowMode ? "on" : "off"}`);
     fill(mode, shadowMode
       ? ["Nothing is blocked, held or redacted. ", h("a", { href: href("events", "", { policy: name, shadow: "1" }) }, "See what would be"), "."]
-      : "Verdicts are enforced. In shadow mode they are only recorded.");
+      : "Verdicts are enforced. Switch it on to only record them.");
     fill(levelTitle, "Autonomy", !writable && `: ${autonomy ?? "not set"}`);
     fill(level, Object.entries(LEVELS).find(([key]) => key === autonomy)?.[1] ?? "A level adds ready-made rules before the policy's own.");
     if (version !== undoable) fill(done);

@@ -2,7 +2,7 @@
 /** @import { Step } from "api" */
 import { call } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { number } from "../lib/format.js";
+import { plural } from "../lib/format.js";
 import { argumentsView } from "../lib/json.js";
 import { card, field, form, name as code, problemBox, textInput } from "../lib/parts.js";
 import { verdictPill } from "../lib/verdicts.js";
@@ -15,8 +15,9 @@ const words = (outcome = "") => outcome.replaceAll("_", " ");
 /** @param {Step} step */
 const stepRow = ({ label, verdict, line, preset, outcome, detail, clauses = [] }) =>
   h("li", outcome,
-    h("div", "line", h("span", "", h("strong", "", label), " ", h("small", "", preset ? `preset ${preset}` : line && `line ${line}`)), verdictPill(verdict)),
-    h("div", "hint", words(outcome), detail && `: ${detail}`),
+    h("div", "line", h("span", "", h("strong", "", label), " ", h("small", "", preset ? "preset" : line && `line ${line}`)),
+      outcome === "matched" || outcome === "undecidable" ? h("span", "pills", h("small", "", outcome), verdictPill(verdict)) : h("small", "", words(outcome))),
+    detail && h("div", "hint", detail),
     clauses.map((one) => h("div", "hint clause", code(one.clause), " ", words(one.outcome), one.detail && `: ${one.detail}`)));
 
 /**
@@ -32,13 +33,13 @@ export function tryCard({ name, signal }, text) {
     fill(result);
     const request = { call: { toolName: tool.value.trim(), argumentsJson: args.value.trim(), policy: name }, document: text() };
     const { decision = {}, steps = [] } = await call("PolicyService/DryRun", request, signal);
-    const reached = steps.filter(({ outcome }) => outcome !== "not_reached");
+    const reached = steps.filter(({ outcome, preset }) => outcome !== "not_reached" && !(preset && outcome === "not_matched"));
     const shown = reached.length > MAX_STEPS ? reached.filter(({ outcome }) => outcome !== "not_matched").slice(-MAX_STEPS) : reached;
     fill(result,
       h("p", "answer", verdictPill(decision.verdict, decision.shadowVerdict), " ", decision.reason),
       decision.sanitizedArgumentsJson && argumentsView(decision.sanitizedArgumentsJson),
       shown.length > 0 && h("ol", "steps", shown.map(stepRow)),
-      steps.length > shown.length && h("p", "hint", `Rules that played no part: ${number(steps.length - shown.length)} more.`));
+      steps.length > shown.length && h("p", "hint", `${plural(steps.length - shown.length, "other rule")} did not match or came too late.`));
   };
   const fields = [field("Tool", tool), field("Arguments, as JSON", args), h("div", "", h("button", "", "Try it"))];
   return card("Try a call", h("p", "hint", "It meets the text as it stands, saved or not. Nothing is run, held or logged."), form("stack", fields, decide, problem.report), problem.element, result);
