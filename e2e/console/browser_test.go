@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -182,9 +183,15 @@ func (b *tab) click(selector, text string) {
 	b.do(chromedp.MouseClickXY(b.locate(selector, text)))
 }
 
+// press sends each character with its key, as a keyboard does, so that a page can keep it from being typed.
 func (b *tab) press(keys string) {
-	b.t.Helper()
-	b.do(chromedp.KeyEvent(keys))
+	for _, key := range keys {
+		events := kb.Encode(key)
+		down, up := events[0], events[len(events)-1]
+		down.Text = events[len(events)-2].Text
+		must(chromedp.Call(b.ctx, input.DispatchKeyEvent, *down))
+		must(chromedp.Call(b.ctx, input.DispatchKeyEvent, *up))
+	}
 }
 
 // enter replaces a field's text, as pasting would.

@@ -25,9 +25,7 @@ func TestAnAnswerGoesToTheHoldInView(t *testing.T) {
 	newcomer := a.hold("newcomer", "{}")
 	b.see(".inbox", "newcomer")
 	b.locate("button", "Reject")
-	b.press("c")
-	b.enter("textarea:focus", "not")
-	b.press(" a good idea" + kb.Escape + "r" + kb.Enter) // In a comment, a is only a letter.
+	b.press("cnot a good idea" + kb.Escape + "r" + kb.Enter)
 	b.see(".hold h2", "second")
 	if got := a.approval(third); got.GetResolution() != toolgatev1.Resolution_RESOLUTION_REJECT || got.GetComment() != "not a good idea" {
 		t.Errorf("got %v", got)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/toolgate/toolgate/approvals/webhook"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/internal/redistest"
 	"github.com/toolgate/toolgate/internal/servertest"
 )
 
@@ -128,4 +130,24 @@ func TestTheConsoleOutlastsARestart(t *testing.T) {
 	newAgent(t, s).hold("afterwards", "{}")
 	b.see(".hold h2", "afterwards")
 	b.awaitCount("#connection p", 0)
+}
+
+func TestAnOutageOfTheStoreAndItsLossesAreShown(t *testing.T) {
+	t.Parallel()
+	redis := redistest.Start(t, "appendonly yes", "appendfsync always")
+	s := servertest.Start(t, servertest.Config{Policy: "default_verdict: allow", Redis: redis.URL()})
+	a, b := newAgent(t, s), signedIn(t, s, servertest.AdminKey)
+	b.visit("events")
+	b.see(".empty", "No calls")
+	b.mayLog("status of 503")
+	redis.Kill()
+	large := &call{ToolName: "write", ArgumentsJson: `{"text": "` + strings.Repeat("word ", 800) + `"}`}
+	a.decideAll(slices.Repeat([]*call{large}, 8000))
+	b.see("#connection", "unavailable")
+
+	redis.Restart()
+	b.see(".legend", " lost")
+	b.see(".events .loss", "missing from the record")
+	b.awaitCount("#connection p", 0)
+	b.inspect("lost-events")
 }
