@@ -142,7 +142,7 @@ func TestAnOutageOfTheStoreAndItsLossesAreShown(t *testing.T) {
 	b.mayLog("status of 503")
 	redis.Kill()
 	large := &call{ToolName: "write", ArgumentsJson: `{"text": "` + strings.Repeat("word ", 800) + `"}`}
-	a.decideAll(slices.Repeat([]*call{large}, 8000))
+	a.decideAll(slices.Repeat([]*call{large}, 22_000)) // More than may wait for the store.
 	b.see("#connection", "unavailable")
 
 	redis.Restart()
