@@ -3,6 +3,7 @@ package budgets
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 
@@ -49,9 +50,9 @@ func (l *Ledger) join(e *entry) {
 	l.mu.Lock()
 	switch waiting, busy := l.waiting[policy]; {
 	case !busy:
-		l.waiting[policy] = nil
+		l.waiting[policy] = []*entry{e}
 		l.mu.Unlock()
-		l.lead(policy, []*entry{e})
+		l.lead(policy, l.next(policy, false))
 	case len(waiting) >= maxWaiting:
 		l.mu.Unlock()
 		e.err = errCrowded
@@ -89,6 +90,7 @@ func (l *Ledger) lead(policy string, entries []*entry) {
 
 // next takes the next batch from the queue, or all of it. An entry that spends an approval goes alone.
 func (l *Ledger) next(policy string, all bool) []*entry {
+	runtime.Gosched() // Calls that have arrived but not yet run can then share the commit.
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	waiting := l.waiting[policy]
