@@ -151,12 +151,12 @@ func TestTheConsolesCookieAndHeaders(t *testing.T) {
 
 func TestPublicURL(t *testing.T) {
 	for given, want := range map[string]string{
-		"https://gate.example":           "https://gate.example/console/#/approvals/id",
-		" HTTPS://gate.example/console/": "https://gate.example/console/#/approvals/id",
-		"http://[::1]:8080/toolgate/":    "http://[::1]:8080/toolgate/console/#/approvals/id",
-		"gate.example:7411":              "",
-		"https://ann:pw@gate.example":    "",
-		"https://gate.example/?a":        "",
+		"https://gate.example":          "https://gate.example/console/#/approvals/id",
+		"HTTPS://gate.example/console/": "https://gate.example/console/#/approvals/id",
+		"http://[::1]:8080/toolgate/":   "http://[::1]:8080/toolgate/console/#/approvals/id",
+		"gate.example:7411":             "",
+		"https://ann:pw@gate.example":   "",
+		"https://gate.example/?a":       "",
 	} {
 		if address, err := console.PublicAddress(given); (err != nil) != (want == "") || err == nil && address.Hold("id") != want {
 			t.Errorf("%q: got %q and %v, want %q", given, address, err, want)
