@@ -39,7 +39,9 @@ const flagCompressed = 1
 func (g *Gate) Begin(c *Call, local net.Addr, maxBytes int) {
 	c.gate, c.conn, c.MaxBytes = g, local.(*address).conn, maxBytes
 	c.ended.Store(false)
-	c.conn.calls.Add(1)
+	if c.conn.calls.Add(1) > 1 && c.conn.blame() > heavyBlame { // A call takes only a few bytes to open.
+		g.grew(callBytes)
+	}
 }
 
 // End must follow Begin.

@@ -13,10 +13,10 @@ import (
 
 const (
 	// Memory is looked at in each round, and whenever the connections have brought in checkBytes more.
-	roundTime  = 250 * time.Millisecond
+	roundTime  = 100 * time.Millisecond
 	checkBytes = 1 << 20
 	// livelyRounds is how long a reply marks a connection as being at work.
-	livelyRounds = 8
+	livelyRounds = 20
 
 	// Past these percentages of the memory, large messages and new streams are refused, and connections are closed.
 	shortPercent = 70
