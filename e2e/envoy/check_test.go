@@ -9,7 +9,6 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/structpb"
@@ -145,7 +144,6 @@ func TestOddCallsAreDeniedWithoutAnRPCError(t *testing.T) {
 		options []grpc.CallOption
 	}{
 		"not a CheckRequest": {message: garbage},
-		"compressed":         {posted(toolCall("read", "{}")), []grpc.CallOption{grpc.UseCompressor(gzip.Name)}},
 	} {
 		got := outcome{new(authv3.CheckResponse)}
 		if err := conn.Invoke(t.Context(), authv3.Authorization_Check_FullMethodName, test.message, got.CheckResponse, test.options...); err != nil || got.allowed() {

@@ -86,6 +86,7 @@ func New(memory int64, logger *slog.Logger, metrics prometheus.Registerer) *Gate
 	g.large = newLane(share/12, share/128)
 	g.pages = newLane(max(2, share/(128<<20)), 0)
 	g.snapshots = semaphore.NewWeighted(2 * g.pages.roomSize)
+	g.relief.collected.Store(new(time.Now()))
 
 	g.shed = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "toolgate_shed_total",

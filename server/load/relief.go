@@ -6,7 +6,6 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -28,11 +27,11 @@ const (
 type relief struct {
 	round, grown atomic.Int64
 	short        atomic.Bool
-	// closing is set while mu is held for a collection, for which all reading waits.
-	closing atomic.Bool
-	mu      sync.Mutex
+	// pause is set during a collection, and closed after it. Heavy connections read nothing meanwhile.
+	// With a mutex, the next check would queue behind the thousands that it had held up.
+	pause atomic.Pointer[chan struct{}]
 	// collected is when the gate last made the collector run.
-	collected time.Time
+	collected atomic.Pointer[time.Time]
 }
 
 // Run watches the memory until ctx ends.
@@ -74,32 +73,42 @@ func (g *Gate) Pace(ctx context.Context, read func() (int, error)) error {
 func (g *Gate) grew(size int) {
 	if total := g.relief.grown.Add(int64(size)); total%checkBytes < int64(size) {
 		g.relieve()
-	} else if g.relief.closing.Load() {
-		g.relief.mu.Lock()
-		defer g.relief.mu.Unlock()
+	}
+	for pause := g.relief.pause.Load(); pause != nil; pause = g.relief.pause.Load() {
+		<-*pause
 	}
 }
 
+func (g *Gate) percent(n int64) int64 { return g.memory / 100 * n }
+
 func (g *Gate) relieve() {
 	r := &g.relief
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	live, total := memoryInUse()
-	isShort := func() bool { return live > g.memory/100*shortPercent }
+	since := time.Since(*r.collected.Load())
+	r.short.Store(live > g.percent(shortPercent))
+	isFull := total > g.percent(overPercent) || live > g.percent(fullPercent) && since > 20*time.Millisecond
 	// The figure is that of the last collection, which an idle server would not repeat for minutes.
-	since := time.Since(r.collected)
-	isFull := total > g.memory/100*overPercent || live > g.memory/100*fullPercent && since > 20*time.Millisecond
-	if isFull && g.heldByAll() > g.memory/16 || isShort() && since > 2*time.Second {
-		r.closing.Store(true)
-		defer r.closing.Store(false)
-		debug.FreeOSMemory() // A collector that is short of CPU would keep what it frees.
-		if live, _ = memoryInUse(); live > g.memory/100*fullPercent && g.heldByAll() > g.memory/16 {
-			// The estimates are low, and what is not enough is made up next time.
-			g.closeHeaviest((live - g.memory/100*shortPercent) / 2)
-		}
-		r.collected = time.Now()
+	isStale := live > g.percent(shortPercent) && since > 2*time.Second
+	if !isFull && !isStale {
+		return
 	}
-	r.short.Store(isShort())
+	pause := make(chan struct{})
+	if !r.pause.CompareAndSwap(nil, &pause) {
+		return
+	}
+	defer close(pause)
+	defer r.pause.Store(nil)
+	byConnections := g.heldByAll() > g.memory/16
+	if !byConnections && !isStale {
+		return
+	}
+	debug.FreeOSMemory() // A collector that is short of CPU would keep what it frees.
+	live, _ = memoryInUse()
+	if r.short.Store(live > g.percent(shortPercent)); live > g.percent(fullPercent) && byConnections {
+		// The estimates are low, and what is not enough is made up next time.
+		g.closeHeaviest((live - g.percent(shortPercent)) / 2)
+	}
+	r.collected.Store(new(time.Now()))
 }
 
 // memoryInUse returns the bytes that no collection would free, as of the last one, and all that Go holds.
