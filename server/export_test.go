@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"connectrpc.com/connect"
+	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
@@ -50,6 +51,9 @@ func (s *Server) Admitter(tb testing.TB, path, key string) func() codes.Code {
 		return status.Code(err)
 	}
 }
+
+// Metrics returns the server's registry.
+func (s *Server) Metrics() *prometheus.Registry { return s.metrics }
 
 // Keys returns the server's keys.
 func (s *Server) Keys() *keys.Ring { return s.keys }
