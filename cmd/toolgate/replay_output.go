@@ -14,7 +14,6 @@ import (
 
 // printReplay prints a report for a person. The policy is the one whose events were picked, if any.
 func printReplay(out io.Writer, report *toolgatev1.ReplayReport, policy string) {
-	span := report.GetLastTime().AsTime().Sub(report.GetFirstTime().AsTime()).Round(time.Second)
 	headline := "Replayed " + count(int(report.GetCalls()), "call")
 	if byPolicy := report.GetEventsByPolicy(); policy != "" {
 		headline += " of the policy " + strconv.Quote(policy)
@@ -22,7 +21,7 @@ func printReplay(out io.Writer, report *toolgatev1.ReplayReport, policy string) 
 		headline += " of the policies " + listPolicies(byPolicy)
 	}
 	if report.GetFirstTime() != nil {
-		headline += fmt.Sprintf(", over %v from %s", span, report.GetFirstTime().AsTime().Format(time.RFC3339))
+		headline += fmt.Sprintf(", from %s to %s", report.GetFirstTime().AsTime().Format(time.RFC3339), report.GetLastTime().AsTime().Format(time.RFC3339))
 	}
 	printLine(out, "%s.", headline)
 	summary := fmt.Sprintf("%d changed, %d unchanged, %d not exact", report.GetChanged(), report.GetUnchanged(), report.GetNotExact())

@@ -92,7 +92,7 @@ func (d *drafter) add(t *tool) {
 		d.flag(t, "stays denied, as each of its calls was")
 	case passed+t.verdicts[engine.Sanitize] == 0:
 		verdict = engine.PendingApproval
-		d.flag(t, "is held for approval, since none of its calls passed without")
+		d.flag(t, "is held for approval, since its calls were all held or denied")
 	case !guarded && (t.takesScripts || shellName().MatchString(t.name)):
 		verdict = engine.PendingApproval
 		d.flag(t, "is held for approval: it seems to run commands, and the shell preset does not know its name")

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"hash/maphash"
+	"math"
 	"time"
 
 	"github.com/toolgate/toolgate/engine"
@@ -56,16 +57,25 @@ func (h *holds) noteFirst(c *Call, after outcome) {
 
 // open reports whether the call needs a new hold, as it does unless an identical one is pending.
 func (h *holds) open(c *Call, ttl time.Duration) bool {
-	type identity struct {
-		// The recorded hold tells apart calls that were masked alike, and one made again after its approval was spent.
-		key, agent, run, tool, approval string
-		arguments                       [32]byte
-	}
-	digest, _ := engine.ArgumentsDigest(c.Arguments)
-	key := maphash.Comparable(seed, identity{c.KeyID, c.AgentID, c.RunID, c.Tool, c.ApprovalID, digest})
+	key := holdKey(c)
 	if expiry, ok := h.expiry.get(key); ok && c.Time.Unix() < expiry {
 		return false
 	}
 	h.expiry.put(key, c.Time.Add(ttl).Unix())
 	return true
+}
+
+// spend ends the call's hold, so that the same call again needs another.
+func (h *holds) spend(c *Call) { h.expiry.put(holdKey(c), math.MinInt64) }
+
+func holdKey(c *Call) uint64 {
+	identity := struct {
+		key, agent, run, tool, approval string
+		arguments                       [32]byte
+	}{key: c.KeyID, agent: c.AgentID, run: c.RunID, tool: c.Tool}
+	identity.arguments, _ = engine.ArgumentsDigest(c.Arguments)
+	if c.Hidden != (engine.Hidden{}) { // The recorded hold tells apart calls that were masked alike.
+		identity.approval = c.ApprovalID
+	}
+	return maphash.Comparable(seed, identity)
 }

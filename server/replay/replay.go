@@ -69,6 +69,7 @@ func (r *Replay) retry(c, restored *Call, first heldAs) {
 			r.tally.count(c, c.Verdict, true, after)
 			return
 		}
+		r.holds.spend(restored)
 	case c.Verdict == engine.PendingApproval:
 		r.hold(restored, outcome{ttl: first.ttl})
 	}

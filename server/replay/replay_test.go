@@ -67,6 +67,7 @@ func TestWhatCameBefore(t *testing.T) {
 		{"a hold now denied", deny, approved, "1 pending>deny, retries 2, holds 0"},
 		{"a grant whose hold is before the record", hold, []Call{granted}, "retries 0, holds 0"},
 		{"held again after a grant", hold, append(approved, event(3, engine.PendingApproval, engine.CodeRuleMatched, "h2")), "retries 2, holds 2"},
+		{"in shadow mode and then held", hold, []Call{passed(0, nil), held}, "1 audit>pending, retries 0, holds 1"},
 		{"a rejection", hold, []Call{held, event(1, engine.Deny, pipeline.CodeApprovalRejected, "h1")}, "retries 1, holds 1"},
 		{"a bad token", hold, []Call{denied(pipeline.CodeTokenInvalid)}, "retries 0, holds 0"},
 		{"failures", allow, []Call{denied(pipeline.CodeStoreUnavailable), denied(pipeline.CodeUnknownPolicy)}, "2 >allow, retries 0, holds 0"},

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// MinSpanForRate is the least time from which a day's holds are worked out.
-	MinSpanForRate = time.Hour
+	// minSpanForRate is the least time from which a day's holds are worked out.
+	minSpanForRate = time.Hour
 
 	maxExamples     = 3
 	maxExampleBytes = 4 << 10
@@ -109,7 +109,7 @@ func (r *Replay) Report(source *Source) *toolgatev1.ReplayReport {
 	if !t.first.IsZero() {
 		report.FirstTime, report.LastTime = timestamppb.New(t.first), timestamppb.New(t.last)
 	}
-	if span := t.last.Sub(t.first); span >= MinSpanForRate {
+	if span := t.last.Sub(t.first); span >= minSpanForRate {
 		report.HoldsPerDay = new(float64(t.holds) * 24 / span.Hours())
 	}
 	for key, g := range t.groups {
