@@ -78,7 +78,8 @@ func TestADryRunGivesWhatDecideDoes(t *testing.T) {
 		dry := must(client.DryRun(ctx, &toolgatev1.DryRunRequest{Call: call})).GetDecision()
 		draft := must(client.DryRun(ctx, &toolgatev1.DryRunRequest{Call: call, Document: document})).GetDecision()
 		want := must(r.grpc().Decide(t.Context(), call))
-		if want.DecisionId = ""; want.GetReasonCode() == "budget_exceeded" { // Its message tells the time.
+		want.DecisionId, want.Counted = "", false      // A dry run is neither logged nor counted.
+		if want.GetReasonCode() == "budget_exceeded" { // Its message tells the time.
 			want.Error, want.Reason, dry.Error, dry.Reason = nil, "", nil, ""
 		}
 		if !proto.Equal(dry, want) || call.GetPolicy() == "" && draft.GetReasonCode() != want.GetReasonCode() {
