@@ -5,15 +5,16 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
+	"github.com/toolgate/toolgate/bench/workload"
 	toolgate "github.com/toolgate/toolgate/clients/go"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 )
@@ -21,31 +22,58 @@ import (
 const (
 	tightPolicy = "autonomy: tight\n"
 	// oneRuleRego shows what OPA costs with next to no policy.
-	oneRuleRego = "package hook\n\ndefault allowed := false\n\nallowed if not contains(input.tool_input.command, \"rm -rf\")\n"
+	oneRuleRego = "package hook\n\ndefault allowed := false\n\nallowed if not contains(object.get(input.tool_input, \"command\", \"\"), \"rm -rf\")\n"
 
 	shellArguments = `{"command":"git status --short && go test ./... | tail -20","description":"Run the tests"}`
-	hookPayload    = `{"session_id":"s1","transcript_path":"/t.jsonl","cwd":"/repo","permission_mode":"default",` +
-		`"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":` + shellArguments + `,"tool_use_id":"toolu_1"}`
-	mcpCall = `{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"exec","arguments":` + shellArguments + "}}\n"
 )
 
-// proxyRows times one call after another, as an agent makes them. The proxy and the
-// MCP server share this process's core, so that they are placed as the Decide client is.
-func proxyRows(b *bench) ([]row, error) {
+// agentCall is a call of a coding agent. Only the shell call has targets.
+type agentCall struct {
+	name, hookTool, mcpTool, arguments string
+	hookGoal, proxyGoal                goal
+}
+
+func (b *bench) agentCalls() []agentCall {
+	write := func(name string, size int) agentCall {
+		arguments := workload.ToJSON(map[string]string{"file_path": "/repo/notes.md", "content": workload.Document(b.seed, size)})
+		return agentCall{name, "Write", "write_file", arguments, goal{share: true}, goal{share: true}}
+	}
+	return []agentCall{{"a shell command", "Bash", "exec", shellArguments, atMost(0.5), atMost(2)}, write("a 16 KB file", 16<<10), write("a 1 MB file", 1e6)}
+}
+
+// eachAgentCall serves `autonomy: tight` while it gets the rows of each call.
+func (b *bench) eachAgentCall(measure func(*bench, *server, agentCall) ([]row, error)) (rows []row, err error) {
 	f := fleet{bench: b}
 	defer f.stop()
 	s := f.toolgate("tight.yaml", []byte(tightPolicy))
 	if f.err != nil {
 		return nil, f.err
 	}
-	conn, err := toolgate.Endpoint{Server: s.address}.Dial()
+	for _, call := range b.agentCalls() {
+		some, err := measure(b, s, call)
+		if err != nil {
+			return rows, fmt.Errorf("%s: %w", call.name, err)
+		}
+		rows, b = append(rows, some...), b.briefly()
+	}
+	return rows, nil
+}
+
+func proxyRows(b *bench) ([]row, error) { return b.eachAgentCall((*bench).timeProxy) }
+
+func hookRows(b *bench) ([]row, error) { return b.eachAgentCall((*bench).timeHook) }
+
+// timeProxy times one call after another, as an agent makes them. The proxy and the
+// MCP server share this process's core, so that they are placed as the Decide client is.
+func (b *bench) timeProxy(s *server, c agentCall) ([]row, error) {
+	conn, err := toolgate.Endpoint{Server: s.address, Key: s.agentKey}.Dial()
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
 	decisions := toolgatev1.NewDecisionServiceClient(conn)
 	contenders := []contender{b.timeEach("a Decide round trip", func() error {
-		answer, err := decisions.Decide(b.ctx, &toolgatev1.DecideRequest{ToolName: "shell.exec", ArgumentsJson: shellArguments})
+		answer, err := decisions.Decide(b.ctx, &toolgatev1.DecideRequest{ToolName: "shell." + c.mcpTool, ArgumentsJson: c.arguments})
 		if err == nil && !answer.GetAllowed() {
 			err = errors.New(answer.GetReason())
 		}
@@ -55,7 +83,7 @@ func proxyRows(b *bench) ([]row, error) {
 		return slices.Concat([]string{b.programs["toolgate"], "mcp-proxy", "--name", "shell"}, flags, []string{"--", b.programs["mcpfloor"]})
 	}
 	for _, command := range [][]string{{b.programs["mcpfloor"]}, proxy("--server", s.address), proxy("--policy", filepath.Join(s.dir, "tight.yaml"))} {
-		call, stop, err := b.startMCP(command)
+		call, stop, err := b.startMCP(command, s.agentKey, c)
 		if err != nil {
 			return nil, err
 		}
@@ -68,23 +96,24 @@ func proxyRows(b *bench) ([]row, error) {
 	}
 	added := func(name string, through figure) row {
 		note := fmt.Sprintf("%s with it, %s without", threeDigits(through.value), threeDigits(times[1].value))
-		return row{name: "Time that the MCP proxy adds to a call: " + name, unit: "µs", ours: figure{value: through.value - times[1].value, note: note}, theirs: times[0], goal: atMost(2)}
+		return row{name: "Time that the MCP proxy adds to " + c.name + ": " + name, unit: "µs", ours: figure{value: through.value - times[1].value, note: note}, theirs: times[0], goal: c.proxyGoal}
 	}
 	return []row{added("with a server", times[2]), added("with --policy", times[3])}, nil
 }
 
 // startMCP returns a function that makes one call to a stdio server, and checks that the tool ran.
-func (b *bench) startMCP(command []string) (call func() error, stop func(), err error) {
+func (b *bench) startMCP(command []string, key string, c agentCall) (call func() error, stop func(), err error) {
 	cmd := exec.CommandContext(b.ctx, command[0], command[1:]...)
-	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.Env, cmd.SysProcAttr = []string{"TOOLGATE_KEY=" + key}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	input, errIn := cmd.StdinPipe()
 	output, errOut := cmd.StdoutPipe()
 	if err := errors.Join(errIn, errOut, cmd.Start()); err != nil {
 		return nil, nil, err
 	}
 	answers := bufio.NewReader(output)
+	request := []byte(`{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"` + c.mcpTool + `","arguments":` + c.arguments + "}}\n")
 	call = func() error {
-		_, errWrite := io.WriteString(input, mcpCall)
+		_, errWrite := input.Write(request)
 		answer, errRead := answers.ReadSlice('\n')
 		if !bytes.Contains(answer, []byte(`"text":"done"`)) {
 			return errors.Join(errWrite, errRead, fmt.Errorf("the answer is %q", answer))
@@ -94,14 +123,10 @@ func (b *bench) startMCP(command []string) (call func() error, stop func(), err 
 	return call, func() { _, _ = input.Close(), cmd.Wait() }, nil
 }
 
-// hookRows times whole processes, on this process's core.
-func hookRows(b *bench) ([]row, error) {
-	f := fleet{bench: b}
-	defer f.stop()
-	s := f.toolgate("tight.yaml", []byte(tightPolicy))
-	if f.err != nil {
-		return nil, f.err
-	}
+// timeHook times whole processes, on this process's core.
+func (b *bench) timeHook(s *server, c agentCall) ([]row, error) {
+	payload := `{"session_id":"s1","transcript_path":"/t.jsonl","cwd":"/repo","permission_mode":"default",` +
+		`"hook_event_name":"PreToolUse","tool_name":"` + c.hookTool + `","tool_input":` + c.arguments + `,"tool_use_id":"toolu_1"}`
 	rego := filepath.Join(s.dir, "hook.rego")
 	if err := os.WriteFile(rego, []byte(oneRuleRego), 0o600); err != nil {
 		return nil, err
@@ -109,7 +134,7 @@ func hookRows(b *bench) ([]row, error) {
 	oneShot := func(name, want, program string, args ...string) contender {
 		return b.timeEach(name, func() error {
 			cmd := exec.CommandContext(b.ctx, b.programs[program], args...)
-			cmd.Env, cmd.Stdin = []string{"HOME=" + s.dir}, bytes.NewReader([]byte(hookPayload))
+			cmd.Env, cmd.Stdin = []string{"HOME=" + s.dir, "TOOLGATE_KEY=" + s.agentKey}, strings.NewReader(payload)
 			output, err := cmd.CombinedOutput()
 			if err != nil || string(output) != want {
 				return errors.Join(err, errors.New("it printed "+strconv.Quote(string(output))))
@@ -129,8 +154,8 @@ func hookRows(b *bench) ([]row, error) {
 	}
 	var rows []row
 	for i, way := range []string{"with a server", "with --policy"} {
-		name := "The hook from start to exit, `autonomy: tight`: " + way
-		rows = append(rows, row{name: name, unit: "ms", ours: times[1+i], theirs: times[0], goal: atMost(0.5)})
+		name := "The hook from start to exit, `autonomy: tight`, " + c.name + ": " + way
+		rows = append(rows, row{name: name, unit: "ms", ours: times[1+i], theirs: times[0], goal: c.hookGoal})
 	}
 	return rows, nil
 }

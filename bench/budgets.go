@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"net"
-	"os/exec"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -34,25 +32,15 @@ type budgetRig struct {
 
 func (b *bench) startBudgetRig() (*budgetRig, error) {
 	r := &budgetRig{fleet: fleet{bench: b}}
-	for _, program := range []string{"redis-server", "env"} {
-		if b.programs[program], r.err = exec.LookPath(program); r.err != nil {
-			return nil, r.err
-		}
-	}
-	address := r.address()
-	host, port, _ := net.SplitHostPort(address)
-	r.start("redis-server", address, nil, "--bind", host, "--port", port, "--save", "")
-	r.redis = redis.NewClient(&redis.Options{Addr: address, PoolSize: load.InFlight})
-	replica := func() *server {
-		listen := r.address()
-		return r.start("env", listen, map[string][]byte{"p.yaml": []byte(withBudgets)}, "TOOLGATE_ADMIN_KEY=the-admin-key-of-the-benchmark",
-			b.programs["toolgate"], "serve", "--listen", listen, "--policy", "p.yaml", "--redis", "redis://"+address)
-	}
-	r.first, r.second, r.embedded = replica(), replica(), r.toolgate("p.yaml", []byte(withBudgets))
+	shared := r.fleet.redis()
+	r.first, r.second = r.replica(shared, "p.yaml", []byte(withBudgets)), r.replica(shared, "p.yaml", []byte(withBudgets))
+	r.embedded = r.toolgate("p.yaml", []byte(withBudgets))
 	if r.err != nil {
 		r.stop()
+		return nil, r.err
 	}
-	return r, r.err
+	r.redis = redis.NewClient(&redis.Options{Addr: shared.address, PoolSize: load.InFlight})
+	return r, nil
 }
 
 // passing is a route on which every call must be let through, and counted or not.
@@ -128,8 +116,8 @@ func budgetRows(b *bench) ([]row, error) {
 	}, nil
 }
 
-func (r *budgetRig) redisBytes() (float64, error) {
-	info, err := r.redis.InfoMap(r.bench.ctx, "memory").Result()
+func (b *bench) redisBytes(client *redis.Client) (float64, error) {
+	info, err := client.InfoMap(b.ctx, "memory").Result()
 	used, errNumber := strconv.ParseFloat(info["Memory"]["used_memory"], 64)
 	return used, errors.Join(err, errNumber)
 }
@@ -149,7 +137,7 @@ func runRows(b *bench) ([]row, error) {
 	for i := range requests {
 		requests[i] = &toolgatev1.DecideRequest{ToolName: "search", RunId: fmt.Sprintf("%036d", i)}
 	}
-	before, errBefore := r.redisBytes()
+	before, errBefore := b.redisBytes(r.redis)
 	took, errLoad := b.timeLoads("", func() (total int, err error) {
 		for part := range slices.Chunk(requests, 50_000) { // One load may last only a minute.
 			answered, err := load.Run(passing("", r.first, true, part...).Target, 0, len(part))
@@ -159,7 +147,7 @@ func runRows(b *bench) ([]row, error) {
 		}
 		return total, nil
 	})()
-	after, errAfter := r.redisBytes()
+	after, errAfter := b.redisBytes(r.redis)
 	peak, errPeak := r.first.peakMegabytes()
 	of := " " + thousands(runs) + " runs"
 	return []row{

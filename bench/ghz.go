@@ -18,7 +18,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/toolgate/toolgate/bench/workload"
-	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 )
 
 const (
@@ -39,7 +38,7 @@ func latencyRows(b *bench) ([]row, error) {
 	}
 	var contenders []contender
 	routes := []*route{t.unary(toolgate), t.cerbos(cerbos)}
-	for i, requests := range [][]proto.Message{t.decide, t.checks} {
+	for i, requests := range [][]proto.Message{t.decide, t.cerbosChecks()} {
 		if err := routes[i].warmUp(b.slice); err != nil {
 			return nil, err
 		}
@@ -57,7 +56,7 @@ func latencyRows(b *bench) ([]row, error) {
 func (b *bench) sampleP99(r *route, requests []proto.Message) (figure, error) {
 	const different = 256
 	counted := int(float64(b.rate) * 3 * b.slice.Seconds())
-	report, err := b.ghz(r.Address, requests[:different], "--call", r.Path[1:], "--rps", strconv.Itoa(b.rate),
+	report, err := b.ghz(r.server, requests[:different], "--call", r.Path[1:], "--rps", strconv.Itoa(b.rate),
 		"--skipFirst", strconv.Itoa(different), "--total", strconv.Itoa(different+counted))
 	if err != nil {
 		return figure{name: r.name}, err
@@ -72,16 +71,17 @@ func (b *bench) sampleP99(r *route, requests []proto.Message) (figure, error) {
 
 // recordedRows runs the committed scenario, with its calls replaced by the recorded ones.
 func recordedRows(b *bench) ([]row, error) {
-	var requests []proto.Message
-	for _, name := range []string{"tau-bench/calls.jsonl", "bfcl/calls.jsonl"} {
-		calls, err := readRecorded(filepath.Join(b.dataDir, name))
-		if errors.Is(err, fs.ErrNotExist) {
-			return []row{{name: "Errors when ghz sends the recorded calls", goal: zero, skipped: "no " + name + " under -data"}}, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		requests = append(requests, calls...)
+	w, err := workload.Recorded(b.dataDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return []row{{name: "Errors when ghz sends the recorded calls", goal: zero, skipped: "they are not under -data"}}, nil
+	} else if err != nil {
+		return nil, err
 	}
+	t, err := newTraffic(w)
+	if err != nil {
+		return nil, err
+	}
+	requests := t.decide
 	policy, err := os.ReadFile(ghzPolicy)
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func recordedRows(b *bench) ([]row, error) {
 	if f.err != nil {
 		return nil, f.err
 	}
-	report, err := b.ghz(toolgate.address, requests, "--total", strconv.Itoa(len(requests)))
+	report, err := b.ghz(toolgate, requests, "--total", strconv.Itoa(len(requests)))
 	if err != nil {
 		return nil, err
 	}
@@ -101,25 +101,6 @@ func recordedRows(b *bench) ([]row, error) {
 		name: fmt.Sprintf("Errors when ghz sends the %s recorded calls, 50 in flight", thousands(len(requests))),
 		ours: figure{value: float64(report.failed(len(requests))), note: latency}, goal: zero,
 	}}, nil
-}
-
-// readRecorded reads JSON lines whose fields are those of a DecideRequest.
-func readRecorded(path string) (requests []proto.Message, err error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	for line := range bytes.Lines(text) {
-		if line = bytes.TrimSpace(line); len(line) == 0 {
-			continue
-		}
-		request := &toolgatev1.DecideRequest{}
-		if err := protojson.Unmarshal(line, request); err != nil {
-			return nil, fmt.Errorf("call %d: %w", len(requests)+1, err)
-		}
-		requests = append(requests, request)
-	}
-	return requests, nil
 }
 
 type ghzReport struct {
@@ -144,13 +125,16 @@ func (r ghzReport) percentile(percent int) float64 {
 	return math.NaN()
 }
 
-// ghz runs the committed scenario against address, with these requests and flags in place of its own.
-func (b *bench) ghz(address string, requests []proto.Message, flags ...string) (report ghzReport, err error) {
+// ghz runs the committed scenario against a server, with these requests and flags in place of its own.
+func (b *bench) ghz(s *server, requests []proto.Message, flags ...string) (report ghzReport, err error) {
 	data := filepath.Join(b.dir, "ghz-data.json")
 	if err := os.WriteFile(data, ghzData(requests), 0o600); err != nil {
 		return report, err
 	}
-	cmd := exec.CommandContext(b.ctx, b.programs["ghz"], slices.Concat([]string{"--config", ghzScenario, "--data-file", data, "--format", "json"}, flags, []string{address})...)
+	if s.agentKey != "" {
+		flags = append(flags, "--metadata", `{"authorization":"Bearer `+s.agentKey+`"}`)
+	}
+	cmd := exec.CommandContext(b.ctx, b.programs["ghz"], slices.Concat([]string{"--config", ghzScenario, "--data-file", data, "--format", "json"}, flags, []string{s.address})...)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {

@@ -1,44 +1,51 @@
 // Command bench measures Toolgate beside OPA, cedar-go and Cerbos, and prints
-// the figures and their targets as a Markdown table. Run it in its own folder.
+// the figures and their targets as Markdown tables. Run it in its own folder.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 )
 
-// group is a set of rows that are measured together.
+// group is a table whose figures are measured together.
 type group struct {
 	name string
-	// programs are the ones that it runs. Groups that run any come last, since
-	// they pin this process to one core.
+	// programs are the ones that it runs. A group that runs any has this process pinned to the load's core.
 	programs []string
-	measure  func(*bench) ([]row, error)
+	measure  func(*bench) (table string, err error)
 }
 
 var groups = []group{
-	{"engine", nil, engineRows},
-	{"allocations", nil, allocationRows},
-	{"scaling", nil, scalingRows},
-	{"compile", nil, compileRows},
-	{"regex", nil, regexRows},
-	{"cpu", []string{"toolgate", "floor", "opa", "cerbos", "redis-server"}, cpuRows},
-	{"envoy", []string{"toolgate"}, envoyRows},
-	{"latency", []string{"toolgate", "cerbos", "ghz"}, latencyRows},
-	{"memory", []string{"toolgate", "cerbos"}, memoryRows},
-	{"recorded", []string{"toolgate", "ghz"}, recordedRows},
-	{"budgets", []string{"toolgate"}, budgetRows},
-	{"runs", []string{"toolgate"}, runRows},
-	{"proxy", []string{"toolgate", "mcpfloor"}, proxyRows},
-	{"hook", []string{"toolgate", "opa"}, hookRows},
+	{"engine", nil, tabulate(engineRows)},
+	{"allocations", nil, tabulate(allocationRows)},
+	{"scaling", nil, tabulate(scalingRows)},
+	{"compile", nil, tabulate(compileRows)},
+	{"regex", nil, tabulate(regexRows)},
+	{"cpu", []string{"toolgate", "floor", "opa", "cerbos", "redis-server"}, tabulate(cpuRows)},
+	{"interfaces", []string{"toolgate", "floor", "opa", "cerbos"}, interfaceTable},
+	{"envoy", []string{"toolgate"}, tabulate(envoyRows)},
+	{"latency", []string{"toolgate", "cerbos", "ghz"}, tabulate(latencyRows)},
+	{"memory", []string{"toolgate", "cerbos"}, tabulate(memoryRows)},
+	{"recorded", []string{"toolgate", "ghz"}, tabulate(recordedRows)},
+	{"proxy", []string{"toolgate", "mcpfloor"}, tabulate(proxyRows)},
+	{"hook", []string{"toolgate", "opa"}, tabulate(hookRows)},
+	{"cli", []string{"toolgate", "opa"}, tabulate(cliRows)},
+	{"clients", nil, tabulate(clientRows)},
+	{"cores", []string{"toolgate"}, tabulate(coreRows)},
+	{"redis", []string{"toolgate", "redis-server"}, redisTable},
+	{"budgets", []string{"toolgate", "redis-server"}, tabulate(budgetRows)},
+	{"runs", []string{"toolgate", "redis-server"}, tabulate(runRows)},
+	{"go", nil, tabulate(goRows)},
 }
 
 // bench is the settings and the resources of one run.
@@ -48,13 +55,14 @@ type bench struct {
 	wireRules int
 	rate      int
 	dataDir   string
+	chartFile string
 	rounds    int
 	slice     time.Duration // how long one server is loaded in one round
 
-	ctx       context.Context // ends every child process
-	dir       string          // for temporary files
-	programs  map[string]string
-	serverCPU int
+	ctx      context.Context // ends every child process
+	dir      string          // for temporary files
+	programs map[string]string
+	cores    cores
 }
 
 func main() {
@@ -63,19 +71,24 @@ func main() {
 	for _, g := range groups {
 		names = append(names, g.name)
 	}
-	b := &bench{rounds: 7, slice: time.Second}
-	only := flag.String("only", strings.Join(names, ","), "the groups of rows to measure")
-	flag.BoolVar(&b.quick, "quick", false, "fewer and shorter rounds: rougher figures, in under 40 s a group")
+	b := &bench{rounds: 5, slice: 300 * time.Millisecond, programs: map[string]string{}}
+	only := flag.String("only", strings.Join(names, ","), "the `groups` to measure")
+	flag.BoolVar(&b.quick, "quick", false, "fewer and shorter rounds, for rougher figures")
 	flag.Uint64Var(&b.seed, "seed", 1, "seed of the generated policies and calls")
 	flag.IntVar(&b.wireRules, "wire-rules", 10, "rules in the policy of the cpu and latency groups")
 	flag.IntVar(&b.rate, "rate", 1000, "requests a second in the latency group")
-	flag.StringVar(&b.dataDir, "data", "../../shared/data", "folder with tau-bench/calls.jsonl and bfcl/calls.jsonl")
+	flag.StringVar(&b.dataDir, "data", "../../shared/data", "the `folder` with tau-bench/calls.jsonl and bfcl/calls.jsonl")
+	flag.StringVar(&b.chartFile, "chart", "", "write a chart of the interfaces group to this SVG `file`")
+	flag.Func("toolgate", "measure this `binary`, in place of one built from the checkout", func(path string) (err error) {
+		b.programs["toolgate"], err = filepath.Abs(path)
+		return err
+	})
 	flag.Parse()
 	if flag.NArg() > 0 || b.wireRules < 1 || b.rate < 1 {
 		log.Fatal("bench takes only flags, and -wire-rules and -rate must be positive")
 	}
 	if b.quick {
-		b.rounds, b.slice = 3, 300*time.Millisecond
+		b.rounds, b.slice = 3, 150*time.Millisecond
 	}
 	wanted := strings.Split(*only, ",")
 	for _, name := range wanted {
@@ -83,14 +96,19 @@ func main() {
 			log.Fatalf("-only: there is no group %q; choose from %s", name, strings.Join(names, ", "))
 		}
 	}
+	if b.chartFile != "" && !slices.Contains(wanted, "interfaces") {
+		log.Fatal("-chart needs the group interfaces")
+	}
 	if err := b.run(slices.DeleteFunc(groups, func(g group) bool { return !slices.Contains(wanted, g.name) })); err != nil {
 		log.Fatal(err)
 	}
 }
 
-// run prints each group's rows as soon as they are measured.
 func (b *bench) run(selected []group) (err error) {
-	if b.programs, err = findPrograms(selected); err != nil {
+	if _, err := os.Stat(shellPolicy); err != nil {
+		return fmt.Errorf("run this in the bench folder of a checkout: %w", err)
+	}
+	if b.cores, err = findCores(); err != nil {
 		return err
 	}
 	if b.dir, err = os.MkdirTemp("", "toolgate-bench"); err != nil {
@@ -101,9 +119,8 @@ func (b *bench) run(selected []group) (err error) {
 	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	fmt.Print(b.setting(), "\n\n", tableHead)
 	done := make(chan error, 1)
-	go func() { done <- b.measure(selected) }()
+	go func() { done <- b.measureAll(selected) }()
 	select {
 	case err := <-done:
 		return err
@@ -112,22 +129,39 @@ func (b *bench) run(selected []group) (err error) {
 	}
 }
 
-func (b *bench) measure(selected []group) (err error) {
-	pinned := false
+// measureAll prints each group's table as soon as it is measured, and goes on after one that fails.
+func (b *bench) measureAll(selected []group) (failures error) {
+	missing := map[string]error{}
 	for _, g := range selected {
-		if len(g.programs) > 0 && !pinned {
-			if b.serverCPU, err = splitCores(); err != nil {
-				return err
-			}
-			pinned = true
-		}
-		rows, err := g.measure(b)
-		if err != nil {
-			return fmt.Errorf("%s: %w", g.name, err)
-		}
-		for _, r := range rows {
-			fmt.Println(r)
-		}
+		missing[g.name] = b.findPrograms(g.programs)
 	}
-	return nil
+	fmt.Println(b.setting())
+	for _, g := range selected {
+		start, table, err := time.Now(), "", missing[g.name]
+		if err == nil {
+			table, err = b.measure(g)
+		}
+		if err != nil {
+			table = strings.TrimSpace(fmt.Sprintf("%s\n\n**Failed**: %v", table, err))
+			failures = errors.Join(failures, fmt.Errorf("the group %s failed", g.name))
+		}
+		fmt.Printf("\n## %s (%.0f s)\n\n%s\n", g.name, time.Since(start).Seconds(), table)
+	}
+	return failures
+}
+
+func (b *bench) measure(g group) (table string, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	cpus := []string{b.cores.load, b.cores.server}
+	if len(g.programs) > 0 {
+		cpus = cpus[:1]
+	}
+	if err := pin(cpus...); err != nil {
+		return "", err
+	}
+	return g.measure(b)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -10,34 +11,42 @@ import (
 	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+	"google.golang.org/grpc"
 )
 
-// splitCores pins this process, and so the load, to one core, and returns another for the servers.
-func splitCores() (serverCPU int, err error) {
+// cores are the two that a run uses: the load has one, and the servers the other.
+type cores struct{ load, server string }
+
+func findCores() (cores, error) {
 	var allowed unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
-		return 0, err
+		return cores{}, err
 	}
-	var cpus []int
+	var cpus []string
 	for cpu := 0; len(cpus) < allowed.Count(); cpu++ {
 		if allowed.IsSet(cpu) {
-			cpus = append(cpus, cpu)
+			cpus = append(cpus, strconv.Itoa(cpu))
 		}
 	}
 	if len(cpus) < 2 {
-		return 0, errors.New("the servers and the load need a core each, and there is only one")
+		return cores{}, errors.New("the servers and the load need a core each, and there is only one")
 	}
 	// Neighbouring numbers, or numbers half the count apart, may be threads of one core.
-	loadCPU, serverCPU := cpus[0], cpus[len(cpus)-1]
-	if out, err := exec.Command("taskset", "--all-tasks", "--cpu-list", "--pid", strconv.Itoa(loadCPU), strconv.Itoa(os.Getpid())).CombinedOutput(); err != nil {
-		return 0, fmt.Errorf("taskset: %w: %s", err, out)
+	return cores{load: cpus[0], server: cpus[len(cpus)-1]}, nil
+}
+
+// pin confines this process, and the children that it starts from now on.
+func pin(cpus ...string) error {
+	if out, err := exec.Command("taskset", "--all-tasks", "--cpu-list", "--pid", strings.Join(cpus, ","), strconv.Itoa(os.Getpid())).CombinedOutput(); err != nil {
+		return fmt.Errorf("taskset: %w: %s", err, out)
 	}
-	runtime.GOMAXPROCS(1)
-	return serverCPU, nil
+	runtime.GOMAXPROCS(len(cpus))
+	return nil
 }
 
 // server is a child process that listens on loopback.
@@ -46,14 +55,19 @@ type server struct {
 	dir     string // its working folder and home
 	cmd     *exec.Cmd
 	exited  chan struct{}
+
+	// Only Toolgate has these.
+	tls      *tls.Config // a client's, or nil for plain text
+	agentKey string
+	admin    *grpc.ClientConn
 }
 
 // outputFile, in a server's folder, takes its standard output and error.
 const outputFile = "output"
 
-// start writes the files into a new folder and runs the program there, on the
-// servers' core. It inherits no environment, so that its defaults apply.
-func (b *bench) start(program, address string, files map[string][]byte, args ...string) (*server, error) {
+// start writes the files into a new folder and runs the program there, on
+// the cores listed. It inherits no environment, so that its defaults apply.
+func (b *bench) start(program, cpus, address string, files map[string][]byte, args ...string) (*server, error) {
 	dir, err := os.MkdirTemp(b.dir, program)
 	if err != nil {
 		return nil, err
@@ -69,7 +83,7 @@ func (b *bench) start(program, address string, files map[string][]byte, args ...
 		return nil, err
 	}
 	defer output.Close()
-	cmd := exec.CommandContext(b.ctx, "taskset", append([]string{"--cpu-list", strconv.Itoa(b.serverCPU), b.programs[program]}, args...)...)
+	cmd := exec.CommandContext(b.ctx, "taskset", append([]string{"--cpu-list", cpus, b.programs[program]}, args...)...)
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "CERBOS_NO_TELEMETRY=1", "TOOLGATE_ADMIN_KEY=" + adminKey}
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
@@ -105,6 +119,9 @@ func (s *server) awaitListening() bool {
 
 // stop lets the server flush its logs and end. It may be called twice.
 func (s *server) stop() {
+	if s.admin != nil {
+		s.admin.Close()
+	}
 	_ = s.cmd.Process.Signal(syscall.SIGTERM) // fails only when it has ended
 	defer time.AfterFunc(10*time.Second, func() { _ = s.cmd.Process.Kill() }).Stop()
 	<-s.exited
@@ -131,11 +148,14 @@ func (s *server) cpuTime() (time.Duration, error) {
 // settledCPUTime first waits, for two seconds at most, until the server is
 // idle, so that work which it put off, such as logging, is counted.
 func (s *server) settledCPUTime() (time.Duration, error) {
+	if err := s.flushEvents(); err != nil {
+		return 0, err
+	}
 	before, err := s.cpuTime()
-	for range 100 {
-		time.Sleep(20 * time.Millisecond)
+	for range 200 {
+		time.Sleep(10 * time.Millisecond)
 		var now time.Duration
-		if now, err = s.cpuTime(); err != nil || now-before < time.Millisecond {
+		if now, err = s.cpuTime(); err != nil || now-before < time.Millisecond/2 {
 			return now, err
 		}
 		before = now

@@ -2,6 +2,7 @@ package main
 
 import (
 	"debug/buildinfo"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -11,8 +12,8 @@ import (
 	"strings"
 )
 
-// ownPrograms are built from this checkout on every run. Their folders are relative to .tools/bench.
-var ownPrograms = map[string]string{"toolgate": "../../cmd/toolgate", "floor": "../../bench/floor", "mcpfloor": "../../bench/mcpfloor"}
+// ownPrograms are built from this checkout on every run.
+var ownPrograms = map[string]string{"toolgate": "../cmd/toolgate", "floor": "floor", "mcpfloor": "mcpfloor"}
 
 // peerProgram is taken from PATH, or else installed under the checkout's .tools folder.
 type peerProgram struct {
@@ -31,35 +32,29 @@ var peerPrograms = map[string]peerProgram{
 	},
 }
 
-// findPrograms returns the path of each program that the groups run.
-func findPrograms(selected []group) (map[string]string, error) {
-	if _, err := os.Stat(shellPolicy); err != nil {
-		return nil, fmt.Errorf("run this in the bench folder of a checkout: %w", err)
-	}
-	tools, err := filepath.Abs("../.tools/bench")
-	if err != nil {
-		return nil, err
-	}
-	paths := map[string]string{}
-	for _, g := range selected {
-		for _, name := range g.programs {
-			if paths[name] != "" {
-				continue
-			}
-			if paths[name], err = findProgram(name, tools); err != nil {
-				return nil, fmt.Errorf("getting %s: %w", name, err)
-			}
+// findPrograms notes the path of each program that is not yet known.
+func (b *bench) findPrograms(names []string) error {
+	for _, name := range names {
+		if b.programs[name] != "" {
+			continue
 		}
+		path, err := b.findProgram(name)
+		if err != nil {
+			return fmt.Errorf("getting %s: %w", name, err)
+		}
+		b.programs[name] = path
 	}
-	return paths, nil
+	return nil
 }
 
-func findProgram(name, tools string) (string, error) {
-	if err := os.MkdirAll(tools, 0o755); err != nil {
-		return "", err
-	}
+func (b *bench) findProgram(name string) (string, error) {
 	if folder, ok := ownPrograms[name]; ok {
-		return filepath.Join(tools, name), install(tools, "go", "install", "-C", folder)
+		path := filepath.Join(b.dir, name)
+		return path, install(folder, "go", "build", "-o", path)
+	}
+	tools, err := filepath.Abs("../.tools/bench")
+	if err := errors.Join(err, os.MkdirAll(tools, 0o755)); err != nil {
+		return "", err
 	}
 	peer, installable := peerPrograms[name]
 	if !installable {
@@ -75,9 +70,9 @@ func findProgram(name, tools string) (string, error) {
 	return installed, install(tools, peer.install...)
 }
 
-func install(tools string, command ...string) error {
+func install(dir string, command ...string) error {
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Env = tools, append(os.Environ(), "GOBIN="+tools, "CGO_ENABLED=0")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOBIN="+dir, "CGO_ENABLED=0")
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	return cmd.Run()
 }

@@ -13,7 +13,24 @@ import (
 	"strings"
 )
 
-const tableHead = "| Measure | Toolgate | Against | Ratio | Target | Result |\n|---|---|---|---|---|---|\n"
+const tableHead = "| Measure | Toolgate | Against | Ratio | Target | Result |\n|---|---|---|---|---|---|"
+
+// tabulate makes a group's table of its rows.
+func tabulate(measure func(*bench) ([]row, error)) func(*bench) (string, error) {
+	return func(b *bench) (string, error) {
+		rows, err := measure(b)
+		if len(rows) == 0 {
+			return "", err
+		}
+		table := []string{tableHead}
+		for _, r := range rows {
+			table = append(table, r.String())
+		}
+		return strings.Join(table, "\n"), err
+	}
+}
+
+func tableLine(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |" }
 
 // figure is a cost, so less is better, and whose it is.
 type figure struct {
@@ -75,7 +92,7 @@ func (r row) String() string {
 	default:
 		result = "**missed**"
 	}
-	return "| " + strings.Join([]string{r.name, ours, theirs, ratio, r.goal.text, result}, " | ") + " |"
+	return tableLine(r.name, ours, theirs, ratio, r.goal.text, result)
 }
 
 func (f figure) format(unit string) string {

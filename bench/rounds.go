@@ -33,3 +33,10 @@ func (b *bench) interleave(contenders ...contender) ([]figure, error) {
 func best(figures []figure) figure { return slices.MinFunc(figures, byValue) }
 
 func byValue(a, b figure) int { return cmp.Compare(a.value, b.value) }
+
+// briefly is the same run with three rounds, for tables of many figures or slow ones.
+func (b *bench) briefly() *bench {
+	brief := *b
+	brief.rounds = 3
+	return &brief
+}

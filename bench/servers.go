@@ -1,6 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"net"
+	"slices"
+
 	"github.com/toolgate/toolgate/bench/workload"
 )
 
@@ -8,6 +12,7 @@ import (
 // more and returns nil, so that err needs checking only once.
 type fleet struct {
 	bench   *bench
+	cpus    string // where the next servers run, if not on the servers' core
 	servers []*server
 	err     error
 }
@@ -23,22 +28,23 @@ func (f *fleet) start(program, address string, files map[string][]byte, args ...
 	if f.err != nil {
 		return nil
 	}
-	if s, f.err = f.bench.start(program, address, files, args...); f.err == nil {
+	if s, f.err = f.bench.start(program, cmp.Or(f.cpus, f.bench.cores.server), address, files, args...); f.err == nil {
 		f.servers = append(f.servers, s)
 	}
 	return s
 }
 
 func (f *fleet) stop() {
-	for _, s := range f.servers {
+	for _, s := range slices.Backward(f.servers) { // Redis outlasts its replicas.
 		s.stop()
 	}
 }
 
-// toolgate serves a policy, JSON or YAML as its file name says, with default flags but for those given.
-func (f *fleet) toolgate(file string, policy []byte, flags ...string) *server {
+// redis starts a Redis that keeps nothing on disk, unless flags say so.
+func (f *fleet) redis(flags ...string) *server {
 	address := f.address()
-	return f.start("toolgate", address, map[string][]byte{file: policy}, append([]string{"serve", "--listen", address, "--policy", file}, flags...)...)
+	host, port, _ := net.SplitHostPort(address)
+	return f.start("redis-server", address, nil, append([]string{"--bind", host, "--port", port, "--save", ""}, flags...)...)
 }
 
 // quiet turns off the lines that OPA and Cerbos by default log for each request.

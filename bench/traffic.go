@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"time"
 
 	effectv1 "github.com/cerbos/cerbos/api/genpb/cerbos/effect/v1"
 	enginev1 "github.com/cerbos/cerbos/api/genpb/cerbos/engine/v1"
@@ -20,16 +21,18 @@ import (
 )
 
 const (
-	batchSize    = 32
-	cerbosMethod = "/cerbos.svc.v1.CerbosService/CheckResources"
+	batchSize = 32
+	// Fifty large requests would take a peer longer than a round.
+	largeRequest, largeInFlight = 256 << 10, 5
+	cerbosMethod                = "/cerbos.svc.v1.CerbosService/CheckResources"
 )
 
 // traffic is a workload as each server's requests, with the answers that
 // Toolgate's engine gives. Every server is held to those on every response.
 type traffic struct {
 	workload.Workload
-	allowed        []bool
-	decide, checks []proto.Message // Toolgate's requests, and Cerbos's
+	allowed []bool
+	decide  []proto.Message // Toolgate's requests
 }
 
 // route is one way of loading one server.
@@ -37,8 +40,9 @@ type route struct {
 	load.Target
 	name      string
 	server    *server
-	decisions int // in each request
-	answered  int // requests, so far
+	decisions int           // in each request
+	answered  int           // requests, so far
+	loaded    time.Duration // how long the last sample ran
 }
 
 func newTraffic(w workload.Workload) (*traffic, error) {
@@ -47,32 +51,31 @@ func newTraffic(w workload.Workload) (*traffic, error) {
 		return nil, err
 	}
 	t := &traffic{Workload: w}
-	for _, call := range w.Calls {
+	for i, call := range w.Calls {
 		allowed, err := toolgate.allows(call)
 		if err != nil {
 			return nil, err
 		}
-		var args structpb.Struct
-		if err := protojson.Unmarshal([]byte(call.Arguments), &args); err != nil {
-			return nil, err
+		request := &toolgatev1.DecideRequest{ToolName: call.Tool, ArgumentsJson: call.Arguments}
+		if w.RunIDs != nil {
+			request.RunId = w.RunIDs[i]
 		}
-		t.allowed = append(t.allowed, allowed)
-		t.decide = append(t.decide, &toolgatev1.DecideRequest{ToolName: call.Tool, ArgumentsJson: call.Arguments})
-		t.checks = append(t.checks, &requestv1.CheckResourcesRequest{
-			Principal: &enginev1.Principal{Id: "agent", Roles: []string{"agent"}},
-			Resources: []*requestv1.CheckResourcesRequest_ResourceEntry{
-				{Actions: []string{call.Tool}, Resource: &enginev1.Resource{Kind: "tool", Id: "call", Attr: args.GetFields()}},
-			},
-		})
+		t.allowed, t.decide = append(t.allowed, allowed), append(t.decide, request)
 	}
 	return t, nil
 }
 
 // newRoute spreads the requests in flight over as few connections as the protocol allows.
 func newRoute(name string, s *server, protocol load.Protocol, path string, requests [][]byte, check func(int, []byte) bool) *route {
-	target := load.Target{Address: s.address, Path: path, Protocol: protocol, Connections: 1, Requests: requests, Check: check}
+	target := load.Target{
+		Address: s.address, Path: path, Protocol: protocol, TLS: s.tls, Key: s.agentKey,
+		InFlight: load.InFlight, Connections: 1, Requests: requests, Check: check,
+	}
+	if len(requests) > 0 && len(requests[0]) > largeRequest {
+		target.InFlight = largeInFlight
+	}
 	if protocol == load.HTTP1 {
-		target.Connections = load.InFlight
+		target.Connections = target.InFlight
 	}
 	return &route{Target: target, name: name, server: s, decisions: 1}
 }
@@ -87,7 +90,7 @@ func (t *traffic) stream(s *server) *route {
 
 func (t *traffic) batch(s *server) *route {
 	var batches []proto.Message
-	for chunk := range slices.Chunk(t.decide, batchSize) {
+	for chunk := range slices.Chunk(t.decide[:len(t.decide)/batchSize*batchSize], batchSize) {
 		batch := &toolgatev1.DecideBatchRequest{}
 		for _, request := range chunk {
 			batch.Requests = append(batch.Requests, request.(*toolgatev1.DecideRequest))
@@ -106,8 +109,23 @@ func (t *traffic) connect(s *server) *route {
 		})
 }
 
+// screen sends each call as the reply of a model, in OpenAI's Chat Completions form.
+func (t *traffic) screen(s *server) *route {
+	var replies [][]byte
+	for _, call := range t.Calls {
+		replies = append(replies, fmt.Appendf(nil, `{"id":"chatcmpl-B9MBs8CjcvOU2jLn4n570S5qMJKcT","object":"chat.completion","created":1779000000,"model":"gpt-4o",`+
+			`"choices":[{"index":0,"message":{"role":"assistant","content":null,"tool_calls":[{"id":"call_62136354","type":"function",`+
+			`"function":{"name":%q,"arguments":%s}}]},"finish_reason":"tool_calls"}],"usage":{"prompt_tokens":820,"completion_tokens":57,"total_tokens":877}}`,
+			call.Tool, workload.ToJSON(call.Arguments)))
+	}
+	return newRoute("Toolgate's screen", s, load.HTTP1, "/v1/screen/response", replies, func(call int, response []byte) bool {
+		return bytes.HasPrefix(response, pick(t.allowed[call], `{"allowed":true`, `{"allowed":false`))
+	})
+}
+
 func (t *traffic) floor(s *server) *route {
 	r := t.unary(s)
+	r.Key = adminKey // It ignores the key, but grpc-go must read it.
 	r.name, r.Check = "an empty grpc-go handler", func(_ int, response []byte) bool { return len(response) == 0 }
 	return r
 }
@@ -116,7 +134,7 @@ func (t *traffic) floor(s *server) *route {
 func (t *traffic) opa(s *server) (routes []*route) {
 	var requests [][]byte
 	for _, call := range t.Calls {
-		requests = append(requests, fmt.Appendf(nil, `{"input":{"tool":%q,"args":%s}}`, call.Tool, call.Arguments))
+		requests = append(requests, fmt.Appendf(nil, `{"input":%s}`, workload.RegoInput(call)))
 	}
 	check := func(call int, response []byte) bool {
 		return bytes.Contains(response, pick(t.allowed[call], `"result":true`, `"result":false`))
@@ -128,8 +146,24 @@ func (t *traffic) opa(s *server) (routes []*route) {
 	return routes
 }
 
+func (t *traffic) cerbosChecks() (checks []proto.Message) {
+	for _, call := range t.Calls {
+		var args structpb.Struct
+		if err := protojson.Unmarshal([]byte(call.Arguments), &args); err != nil {
+			panic(err) // a workload's arguments are objects
+		}
+		checks = append(checks, &requestv1.CheckResourcesRequest{
+			Principal: &enginev1.Principal{Id: "agent", Roles: []string{"agent"}},
+			Resources: []*requestv1.CheckResourcesRequest_ResourceEntry{
+				{Actions: []string{call.Tool}, Resource: &enginev1.Resource{Kind: "tool", Id: "call", Attr: args.GetFields()}},
+			},
+		})
+	}
+	return checks
+}
+
 func (t *traffic) cerbos(s *server) *route {
-	return newRoute("Cerbos", s, load.GRPC, cerbosMethod, encode(t.checks, proto.Marshal), func(call int, response []byte) bool {
+	return newRoute("Cerbos", s, load.GRPC, cerbosMethod, encode(t.cerbosChecks(), proto.Marshal), func(call int, response []byte) bool {
 		var answer responsev1.CheckResourcesResponse
 		if proto.Unmarshal(response, &answer) != nil || len(answer.GetResults()) != 1 {
 			return false

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,7 +31,7 @@ func cpuRows(b *bench) ([]row, error) {
 	toolgate, loggingToolgate := f.toolgate(policyFile, t.JSON()), f.toolgate(policyFile, t.JSON(), "--decision-log", decisionLog)
 	opaServer, quietOPA, loggingOPA := f.opa(t.Workload), f.opa(t.Workload, quiet), f.opa(t.Workload, quiet, "--set", "decision_logs.console=true")
 	cerbosServer, quietCerbos, floorServer := f.cerbos(t.Workload), f.cerbos(t.Workload, quiet), f.floor()
-	redisToolgate := f.toolgate(policyFile, t.JSON(), "--redis", f.redis())
+	redisToolgate := f.replica(f.redis(), policyFile, t.JSON())
 	if f.err != nil {
 		return nil, f.err
 	}
@@ -41,6 +42,11 @@ func cpuRows(b *bench) ([]row, error) {
 	opa, opaLogged, cerbos, floor := t.opa(opaServer), t.opa(loggingOPA), t.cerbos(cerbosServer), t.floor(floorServer)
 	opaQuiet, cerbosQuiet := t.opa(quietOPA), t.cerbos(quietCerbos)
 
+	for _, ways := range []*[]*route{&opa, &opaQuiet, &opaLogged} {
+		if *ways, err = b.shortlist(*ways); err != nil {
+			return nil, err
+		}
+	}
 	cost, err := b.cpuCosts(slices.Concat([]*route{unary, floor, cerbos, cerbosQuiet, stream, batch}, opa, opaQuiet, onRedis, []*route{spread, connect, logged}, opaLogged))
 	if err != nil {
 		return nil, err
@@ -92,7 +98,7 @@ func cpuRows(b *bench) ([]row, error) {
 func (b *bench) cpuCosts(routes []*route) (func(...*route) figure, error) {
 	var contenders []contender
 	for _, r := range routes {
-		if err := r.warmUp(b.slice / 2); err != nil {
+		if err := r.warmUp(b.slice / 3); err != nil {
 			return nil, err
 		}
 		contenders = append(contenders, func() (figure, error) { return r.sampleCPU(b.slice) })
@@ -105,6 +111,21 @@ func (b *bench) cpuCosts(routes []*route) (func(...*route) figure, error) {
 		}
 		return best(figures)
 	}, err
+}
+
+// shortlist tries a peer's routes, and drops those that are clearly dearer than its cheapest.
+func (b *bench) shortlist(routes []*route) ([]*route, error) {
+	const margin = 1.1
+	costs, least := map[*route]float64{}, math.Inf(1)
+	for _, r := range routes {
+		errWarm := r.warmUp(0)
+		cost, err := r.sampleCPU(b.slice / 2)
+		if err := errors.Join(errWarm, err); err != nil {
+			return nil, fmt.Errorf("%s: %w", r.name, err)
+		}
+		costs[r], least = cost.value, min(least, cost.value)
+	}
+	return slices.DeleteFunc(routes, func(r *route) bool { return costs[r] > least*margin }), nil
 }
 
 // warmUp sends every request at least once, so it also proves that the server agrees with the engine.
@@ -125,7 +146,7 @@ func (r *route) sampleCPU(duration time.Duration) (figure, error) {
 	elapsed := time.Since(start)
 	atEnd, errEnd := r.server.cpuTime()
 	settled, errSettled := r.server.settledCPUTime()
-	r.answered += answered
+	r.answered, r.loaded = r.answered+answered, elapsed
 	decisions := float64(answered * r.decisions)
 	return figure{
 		name:  r.name,

@@ -10,7 +10,11 @@ import (
 )
 
 func (r *run) driveHTTP1(conn net.Conn) error {
-	head := "POST " + r.Path + " HTTP/1.1\r\nHost: " + r.Address + "\r\nContent-Type: application/json\r\nContent-Length: "
+	head := "POST " + r.Path + " HTTP/1.1\r\nHost: " + r.Address + "\r\nContent-Type: application/json\r\n"
+	if r.Key != "" {
+		head += "Authorization: Bearer " + r.Key + "\r\n"
+	}
+	head += "Content-Length: "
 	in := bufio.NewReader(conn)
 	var out []byte
 	var body bytes.Buffer

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
@@ -34,6 +33,9 @@ type session struct {
 	nextID      uint32
 	outstanding int
 	scratch     []byte
+	// The part of a request that waits for flow control, and its stream.
+	unsent  []byte
+	sending *stream
 
 	// What may still be sent: on the connection, and on a new stream.
 	window, streamWindow int
@@ -57,16 +59,12 @@ func (r *run) driveHTTP2(conn net.Conn) error {
 	s.framer.SetReuseFrames()
 	s.decoder = hpack.NewDecoder(4096, s.onHeader)
 	s.headers, s.laterHeaders = r.headerBlocks()
-	longest := grpcPrefix + len(slices.MaxFunc(r.Requests, func(a, b []byte) int { return len(a) - len(b) }))
-	if longest > maxFrame {
-		return fmt.Errorf("a request of %d bytes does not fit one frame", longest)
-	}
 	_, err := io.WriteString(out, http2.ClientPreface)
 	err = errors.Join(err,
 		s.framer.WriteSettings(http2.Setting{ID: http2.SettingInitialWindowSize, Val: receiveWindow}),
 		s.framer.WriteWindowUpdate(0, receiveWindow-defaultWindow))
 	for ; err == nil; err = s.readFrame() {
-		if err := s.fill(longest); err != nil {
+		if err := s.fill(); err != nil {
 			return err
 		}
 		if s.outstanding == 0 && r.finished() {
@@ -82,11 +80,18 @@ func (r *run) driveHTTP2(conn net.Conn) error {
 }
 
 func (r *run) headerBlocks() (first, later []byte) {
-	fields := [][2]string{{":method", "POST"}, {":scheme", "http"}, {":authority", r.Address}, {":path", r.Path}}
+	scheme := "http"
+	if r.TLS != nil {
+		scheme = "https"
+	}
+	fields := [][2]string{{":method", "POST"}, {":scheme", scheme}, {":authority", r.Address}, {":path", r.Path}}
 	if r.Protocol == HTTP2 {
 		fields = append(fields, [2]string{"content-type", "application/json"})
 	} else {
 		fields = append(fields, [2]string{"content-type", "application/grpc"}, [2]string{"te", "trailers"})
+	}
+	if r.Key != "" {
+		fields = append(fields, [2]string{"authorization", "Bearer " + r.Key})
 	}
 	var block bytes.Buffer
 	encoder := hpack.NewEncoder(&block)
@@ -100,41 +105,47 @@ func (r *run) headerBlocks() (first, later []byte) {
 	return encode(), encode()
 }
 
-// blocked reports whether flow control forbids sending size bytes.
-func (s *session) blocked(size int) bool {
-	if s.Protocol == GRPCStream && s.streams[1] != nil && s.streamWindow-s.streams[1].spent < size {
-		return true
-	}
-	return s.window < size
-}
-
-// fill sends requests until this connection's share is in flight.
-func (s *session) fill(longest int) error {
-	for s.outstanding < InFlight/s.Connections && !s.finished() && !s.blocked(longest) {
-		st := s.streams[1]
-		if st == nil || s.Protocol != GRPCStream {
-			st = &stream{id: s.nextID}
-			s.streams[st.id] = st
-			s.nextID += 2
-			if err := s.framer.WriteHeaders(http2.HeadersFrameParam{StreamID: st.id, BlockFragment: s.headers, EndHeaders: true}); err != nil {
+// fill sends requests, one after another, until this connection's share is in flight or flow control forbids more.
+func (s *session) fill() error {
+	for {
+		if len(s.unsent) == 0 {
+			if s.outstanding == s.InFlight/s.Connections || s.finished() {
+				return nil
+			}
+			if err := s.startRequest(); err != nil {
 				return err
 			}
-			s.headers = s.laterHeaders
 		}
-		request := s.take()
-		body := s.Requests[request]
-		if s.Protocol != HTTP2 {
-			s.scratch = append(binary.BigEndian.AppendUint32(append(s.scratch[:0], 0), uint32(len(body))), body...)
-			body = s.scratch
+		size := min(len(s.unsent), maxFrame, s.window, s.streamWindow-s.sending.spent)
+		if size <= 0 {
+			return nil
 		}
-		st.requests = append(st.requests, request)
-		st.spent += len(body)
-		s.window -= len(body)
-		s.outstanding++
-		if err := s.framer.WriteData(st.id, s.Protocol != GRPCStream, body); err != nil {
+		s.sending.spent += size
+		s.window -= size
+		if err := s.framer.WriteData(s.sending.id, s.Protocol != GRPCStream && size == len(s.unsent), s.unsent[:size]); err != nil {
 			return err
 		}
+		s.unsent = s.unsent[size:]
 	}
+}
+
+func (s *session) startRequest() error {
+	if s.sending == nil || s.Protocol != GRPCStream {
+		s.sending = &stream{id: s.nextID}
+		s.streams[s.nextID] = s.sending
+		s.nextID += 2
+		if err := s.framer.WriteHeaders(http2.HeadersFrameParam{StreamID: s.sending.id, BlockFragment: s.headers, EndHeaders: true}); err != nil {
+			return err
+		}
+		s.headers = s.laterHeaders
+	}
+	request := s.take()
+	if s.unsent = s.Requests[request]; s.Protocol != HTTP2 {
+		s.scratch = append(binary.BigEndian.AppendUint32(append(s.scratch[:0], 0), uint32(len(s.unsent))), s.unsent...)
+		s.unsent = s.scratch
+	}
+	s.sending.requests = append(s.sending.requests, request)
+	s.outstanding++
 	return nil
 }
 

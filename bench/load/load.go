@@ -3,7 +3,9 @@
 package load
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"sync/atomic"
@@ -12,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// InFlight is how many requests are outstanding at any time, over all connections.
+// InFlight is how many requests are outstanding over all connections, unless a Target says otherwise.
 const InFlight = 50
 
 // stallLimit is how long past its planned end a run may last.
@@ -21,9 +23,9 @@ const stallLimit = 60 * time.Second
 // Protocol is how requests travel.
 type Protocol int
 
-// The protocols, all without TLS.
+// The protocols.
 const (
-	HTTP1      Protocol = iota // JSON; needs InFlight connections
+	HTTP1      Protocol = iota // JSON; needs a connection for each request in flight
 	HTTP2                      // JSON
 	GRPC                       // unary calls
 	GRPCStream                 // one two-way stream a connection, answered in order
@@ -33,6 +35,9 @@ const (
 type Target struct {
 	Address, Path string
 	Protocol      Protocol
+	TLS           *tls.Config // nil for plain text
+	Key           string      // a bearer token, if any
+	InFlight      int
 	Connections   int // must divide InFlight
 	Requests      [][]byte
 	// Check reports whether response is the right answer to Requests[request].
@@ -51,6 +56,7 @@ type run struct {
 // Run loads the target until the duration has passed and atLeast requests are
 // answered, and returns how many were. One failed or wrong answer is an error.
 func Run(target Target, duration time.Duration, atLeast int) (int, error) {
+	target.InFlight = cmp.Or(target.InFlight, InFlight)
 	r := &run{Target: target, atLeast: int64(atLeast)}
 	defer time.AfterFunc(duration, func() { r.over.Store(true) }).Stop()
 	drive := r.driveHTTP2
@@ -68,6 +74,9 @@ func Run(target Target, duration time.Duration, atLeast int) (int, error) {
 			defer context.AfterFunc(failed, func() { conn.Close() })()
 			if err := conn.SetDeadline(time.Now().Add(duration + stallLimit)); err != nil {
 				return err
+			}
+			if target.TLS != nil {
+				return drive(tls.Client(conn, target.TLS))
 			}
 			return drive(conn)
 		})

@@ -71,8 +71,8 @@ func TestRunCountsAndChecksEveryAnswer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var served atomic.Int64
 			target.Address, target.Path = echo(t, target.Protocol, &served), "/test.Echo/Echo"
-			for i := range 100 { // large enough, together, to meet flow control
-				request, _ := proto.Marshal(wrapperspb.String(fmt.Sprint(i, strings.Repeat("x", 8000))))
+			for i := range 100 { // large enough to meet flow control, and one takes many frames
+				request, _ := proto.Marshal(wrapperspb.String(fmt.Sprint(i, strings.Repeat("x", 8000+i/99*300_000))))
 				target.Requests = append(target.Requests, request)
 			}
 			echoed := func(i int, response []byte) bool { return bytes.Equal(response, target.Requests[i]) }

@@ -7,7 +7,8 @@ import (
 )
 
 func main() {
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+	lines := bufio.NewScanner(os.Stdin)
+	for lines.Buffer(nil, 16<<20); lines.Scan(); {
 		if _, err := os.Stdout.WriteString(`{"jsonrpc":"2.0","id":7,"result":{"content":[{"type":"text","text":"done"}]}}` + "\n"); err != nil {
 			return
 		}

@@ -3,6 +3,8 @@ package workload
 import (
 	"fmt"
 	"strings"
+
+	"github.com/toolgate/toolgate/engine"
 )
 
 // RegoEncoding is one way to say "the first match wins" in Rego. It names the
@@ -26,7 +28,7 @@ var (
 )
 
 func (c Clause) expression(operators map[string]string, root string) string {
-	return fmt.Sprintf(operators[c.Op], root+strings.TrimPrefix(c.Path, "$"), toJSON(c.Value))
+	return fmt.Sprintf(operators[c.Op], root+strings.TrimPrefix(c.Path, "$"), ToJSON(c.Value))
 }
 
 // nameTest writes the glob with whichever of three formats fits its shape.
@@ -64,6 +66,11 @@ func (w Workload) Rego(encoding RegoEncoding) string {
 	return text.String()
 }
 
+// RegoInput is a call as OPA's input.
+func RegoInput(call engine.Call) string {
+	return fmt.Sprintf(`{"tool":%q,"args":%s}`, call.Tool, call.Arguments)
+}
+
 // Cedar is the policy for cedar-go. The tool is the action. The context holds
 // the arguments, and the name again as `tool`, since `like` needs a string.
 func (w Workload) Cedar() string {
@@ -99,7 +106,7 @@ func (w Workload) Cerbos() []byte {
 			rules[i]["condition"] = object{"match": object{"expr": rule.Clause.expression(celOperators, "R.attr")}}
 		}
 	}
-	return []byte(toJSON(object{
+	return []byte(ToJSON(object{
 		"apiVersion":     "api.cerbos.dev/v1",
 		"resourcePolicy": object{"resource": "tool", "version": "default", "rules": rules},
 	}))

@@ -37,7 +37,7 @@ func NearMisses(seed uint64, policyJSON []byte) (Workload, error) {
 			if i%8 == 0 {
 				script.WriteString("rm -rf build")
 			}
-			w.Calls = append(w.Calls, engine.Call{Tool: rule.Glob, Arguments: toJSON(map[string]string{"command": script.String()})})
+			w.Calls = append(w.Calls, engine.Call{Tool: rule.Glob, Arguments: ToJSON(map[string]string{"command": script.String()})})
 		}
 		return w, nil
 	}

@@ -24,7 +24,7 @@ type argsMatch struct {
 }
 
 // JSON is the policy as a Toolgate JSON file.
-func (w Workload) JSON() []byte { return []byte(toJSON(w.policyFile())) }
+func (w Workload) JSON() []byte { return []byte(ToJSON(w.policyFile())) }
 
 // YAML is the policy as a Toolgate YAML file.
 func (w Workload) YAML() []byte {

@@ -19,6 +19,8 @@ import (
 type Workload struct {
 	Rules []Rule
 	Calls []engine.Call
+	// RunIDs, if set, has one for each call.
+	RunIDs []string
 }
 
 // Rule allows or denies the calls that match its glob and its clause, if it has one.
@@ -165,11 +167,14 @@ func (g generator) aim(rules []Rule, toolFor func(glob string) string) Workload 
 				rule.Clause.satisfy(&args)
 			}
 		}
-		calls[i] = engine.Call{Tool: tool, Arguments: toJSON(args)}
+		calls[i] = engine.Call{Tool: tool, Arguments: ToJSON(args)}
 	}
+	return Workload{Rules: deniesFirst(rules), Calls: calls}
+}
+
+func deniesFirst(rules []Rule) []Rule {
 	denies := slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.Allow })
-	allows := slices.DeleteFunc(rules, func(r Rule) bool { return !r.Allow })
-	return Workload{Rules: append(denies, allows...), Calls: calls}
+	return append(denies, slices.DeleteFunc(rules, func(r Rule) bool { return !r.Allow })...)
 }
 
 func (g generator) arguments() arguments {
@@ -187,9 +192,9 @@ func (g generator) arguments() arguments {
 
 func note(topic string) string { return "see the " + topic + " of May" }
 
-// toJSON also writes literals for Rego, Cedar and CEL, which read JSON's
+// ToJSON also writes literals for Rego, Cedar and CEL, which read JSON's
 // strings, numbers and lists as their own.
-func toJSON(value any) string {
+func ToJSON(value any) string {
 	text, err := json.Marshal(value, json.Deterministic(true))
 	if err != nil {
 		panic(err) // the generator's own values always encode

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// results are the lines of Go benchmarks: for each name, without "Benchmark", the values of each unit.
+type results map[string]map[string][]float64
+
+// goTest runs the benchmarks of a package of the main module, in turns if there are several rounds.
+func (b *bench) goTest(pkg, pattern, benchtime string, rounds int) (results, error) {
+	var output []byte
+	for range rounds {
+		cmd := exec.CommandContext(b.ctx, "go", "test", "-C", "..", "-vet=off", "-run=^$", "-timeout=3m", "-cpu=2", "-bench="+pattern, "-benchtime="+benchtime, pkg)
+		said, err := cmd.CombinedOutput()
+		if err != nil {
+			return nil, fmt.Errorf("go test -bench %s %s: %w: %.1000s", pattern, pkg, err, said[max(0, len(said)-1000):])
+		}
+		output = append(output, said...)
+	}
+	return parseResults(string(output)), nil
+}
+
+var resultLine = regexp.MustCompile(`(?m)^Benchmark(\S+)-2\s+\d+\s+(.*)$`)
+
+func parseResults(output string) results {
+	all := results{}
+	for _, line := range resultLine.FindAllStringSubmatch(output, -1) {
+		if all[line[1]] == nil {
+			all[line[1]] = map[string][]float64{}
+		}
+		for pair := range slices.Chunk(strings.Fields(line[2]), 2) {
+			if value, err := strconv.ParseFloat(pair[0], 64); err == nil && len(pair) == 2 {
+				all[line[1]][pair[1]] = append(all[line[1]][pair[1]], value)
+			}
+		}
+	}
+	return all
+}
+
+// reading names a figure in the results. A * in bench stands for each case.
+type reading struct{ bench, unit string }
+
+// target compares two readings, or one with a fixed bound.
+type target struct {
+	name, unit   string
+	ours, theirs reading
+	against      string
+	bound        float64
+	goal         goal
+}
+
+// figure is the median of a reading, in µs if it is in ns.
+func (all results) figure(r reading, name string) (float64, bool) {
+	values := all[strings.Replace(r.bench, "*", name, 1)][r.unit]
+	if len(values) == 0 {
+		return 0, false
+	}
+	median := slices.Sorted(slices.Values(values))[len(values)/2]
+	if strings.HasPrefix(r.unit, "ns/") || strings.Contains(r.unit, "-ns/") {
+		median /= 1000
+	}
+	return median, true
+}
+
+// judge gives the row of a target's worst case, and names the other cases that miss it.
+func (all results) judge(t target) row {
+	pattern := regexp.MustCompile("^" + strings.Replace(regexp.QuoteMeta(t.ours.bench), `\*`, "(.+)", 1) + "()$")
+	worst, cases := row{name: t.name, goal: t.goal, skipped: "the benchmark did not run"}, 0
+	var missed []string
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		match := pattern.FindStringSubmatch(name)
+		if match == nil {
+			continue
+		}
+		ours, hasOurs := all.figure(t.ours, match[1])
+		theirs, hasTheirs := all.figure(t.theirs, match[1])
+		if t.bound > 0 {
+			theirs, hasTheirs = t.bound, true
+		}
+		if !hasOurs || !hasTheirs {
+			continue
+		}
+		if !t.goal.met(ours, theirs) {
+			missed = append(missed, match[1]+" "+threeDigits(ours/theirs)+"x")
+		}
+		if cases++; cases == 1 || ours/theirs > worst.ours.value/worst.theirs.value {
+			worst = row{name: t.name, unit: t.unit, ours: figure{value: ours, note: match[1]}, theirs: figure{name: t.against, value: theirs}, goal: t.goal}
+		}
+	}
+	if cases > 1 {
+		worst.name += fmt.Sprintf(", worst of %d", cases)
+		worst.fault = strings.Join(missed, ", ")
+	}
+	return worst
+}
+
+// suite is one go test command, and the targets that its output holds.
+type suite struct {
+	pkg, pattern, benchtime string
+	rounds                  int
+	targets                 []target
+}
+
+// suiteRows goes on after a suite that fails.
+func (b *bench) suiteRows(suites []suite) (rows []row, failures error) {
+	for _, s := range suites {
+		all, err := b.goTest(s.pkg, s.pattern, s.benchtime, s.rounds)
+		if failures = errors.Join(failures, err); err == nil {
+			for _, t := range s.targets {
+				rows = append(rows, all.judge(t))
+			}
+		}
+	}
+	return rows, failures
+}

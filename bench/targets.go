@@ -1,0 +1,61 @@
+package main
+
+// clientRows needs what clients/setup.sh installs, and skips a language without it.
+func clientRows(b *bench) ([]row, error) {
+	overhead := suite{pkg: "./clients/conformance", pattern: "Overhead", benchtime: "1x", rounds: 1}
+	for _, language := range []string{"go", "python", "python-async", "typescript"} {
+		name := "Overhead/" + language
+		overhead.targets = append(overhead.targets, target{
+			name: "A call through `guard`: " + language, unit: "µs",
+			ours: reading{name, "guard-µs"}, theirs: reading{name, "bare-µs"}, against: "the bare RPC", goal: atMost(1.2),
+		})
+	}
+	return b.suiteRows([]suite{overhead})
+}
+
+// goRows holds the Go benchmarks that lie beside the code to their targets.
+func goRows(b *bench) ([]row, error) {
+	const perOp = "ns/op"
+	timed := func(name, ours, theirs, against string, most float64) target {
+		return target{name: name, unit: "µs", ours: reading{ours, perOp}, theirs: reading{theirs, perOp}, against: against, goal: atMost(most)}
+	}
+	trips := func(name, bench, unit string, most float64) target {
+		return target{name: name, unit: "µs", ours: reading{bench, unit}, theirs: reading{bench, "bare-µs"}, against: "a scripted round trip", goal: atMost(most)}
+	}
+	var life []target
+	for _, backEnd := range []string{"redis", "bolt"} {
+		for _, step := range []string{"open", "resolve", "redeem"} {
+			life = append(life, trips("A hold on "+backEnd+": "+step, "Life/"+backEnd, step+"-µs", 3))
+		}
+	}
+	return b.suiteRows([]suite{
+		{"./engine", "ShellPreset|Detectors|RecordedCalls|PresetGrowth", "30ms", 3, []target{
+			timed("The shell preset", "ShellPreset/*/decide", "ShellPreset/*/parse", "the bare parse", 2),
+			timed("`tight` on the tau-bench calls", "RecordedCalls/tight", "RecordedCalls/plain", "a plain decision", 3),
+			timed("`detect` on 256 KB", "Detectors/*/detect", "Detectors/*/scan", "a strict JSON scan", 3),
+			timed("`sanitize` on 256 KB", "Detectors/*/sanitize", "Detectors/*/scan", "a strict JSON scan", 3),
+			timed("The presets on ten times the input", "PresetGrowth/*/10", "PresetGrowth/*/1", "a tenth of it", 12),
+		}},
+		{"./engine", "ShellNesting//^(3|30)$", "10ms", 3, []target{
+			timed("A script nested ten times as deep", "ShellNesting/*/30", "ShellNesting/*/3", "3 levels", 12),
+		}},
+		{"./approvals", "Life|Watch$", "300x", 1, append(life,
+			trips("A resolution reaches another replica's watcher", "Watch/*", "heard-µs", 5),
+		)},
+		{"./approvals", "FirstPage", "200x", 1, []target{{
+			name: "The first page of 100,000 holds", unit: "round trips", against: "of 100", goal: atMost(1.2),
+			ours: reading{"FirstPage/100000/*", "page-trips"}, theirs: reading{"FirstPage/100/*", "page-trips"},
+		}}},
+		{"./internal/e2e", "IdleWatchers/=1000", "1x", 1, []target{{
+			name: "Memory of a server with 10,000 idle watchers", unit: "MB", ours: reading{"IdleWatchers/*", "resident-MB"}, against: "the bound", bound: 400, goal: below,
+		}}},
+		{"./server/events", "Queries//ordinary", "9x", 1, []target{{
+			name: "A first page, the runs or the chart of a million events", unit: "ms", against: "of 10,000", goal: atMost(3),
+			ours: reading{"Queries/*", "1M-ms"}, theirs: reading{"Queries/*", "10k-ms"},
+		}}},
+		{"./server/replay", "Stored", "1x", 1, []target{{
+			name: "CPU to replay each of a million events", unit: "µs", against: "the engine alone", goal: atMost(2),
+			ours: reading{"Stored/*", "replay-ns/event"}, theirs: reading{"Stored/*", "engine-ns/call"},
+		}}},
+	})
+}
