@@ -137,6 +137,6 @@ func (b *bench) setting() string {
 			versions = append(versions, name+" "+versionOf(b.programs[name]))
 		}
 	}
-	return fmt.Sprintf("%s, %d cores; %s. Seed %d; medians of %d interleaved rounds.",
+	return fmt.Sprintf("%s, %d cores; %s. Seed %d; medians of up to %d interleaved rounds.",
 		cpu, runtime.NumCPU(), strings.Join(versions, ", "), b.seed, b.rounds)
 }

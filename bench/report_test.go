@@ -19,3 +19,24 @@ func TestRowJudgesItsGoal(t *testing.T) {
 		}
 	}
 }
+
+func TestTargetIsJudgedByItsWorstCase(t *testing.T) {
+	all := parseResults(`
+BenchmarkShell/short/parse-2    10  1000 ns/op  0 B/op
+BenchmarkShell/short/decide-2   10  1500 ns/op
+BenchmarkShell/long/parse-2     10  2000 ns/op
+BenchmarkShell/long/decide-2    10  9000 ns/op
+BenchmarkShell/long/decide-2    10  5000 ns/op
+BenchmarkShell/long/decide-2    10  1000 ns/op
+`)
+	for bench, want := range map[string]string{
+		"Shell/*":     "| Shell, worst of 2 | 5 (long) | parse: 2 | 2.5x | at most 2x | **missed**: long 2.5x |",
+		"Shell/short": "| Shell | 1.5 | parse: 1 | 1.5x | at most 2x | met |",
+		"Absent/*":    "| Shell |  |  |  | at most 2x | skipped: the benchmark did not run |",
+	} {
+		got := all.judge(target{name: "Shell", ours: reading{bench + "/decide", "ns/op"}, theirs: reading{bench + "/parse", "ns/op"}, against: "parse", goal: atMost(2)})
+		if got.String() != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
