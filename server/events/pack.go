@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"slices"
+	"strings"
 
 	"github.com/toolgate/toolgate/engine"
 )
@@ -23,7 +24,7 @@ type packer struct {
 	serial   uint64 // of the block, from 1
 	entries  uint64 // in its dictionary
 
-	names   [1 << 12]nameSlot
+	names   [1 << 13]nameSlot
 	sources [1 << 6]sourceSlot
 	rulings [1 << 10]rulingSlot
 	noName  entry
@@ -70,6 +71,7 @@ func (p *packer) name(name string) *entry {
 	}
 	slot := &p.names[maphash.String(seed, name)%uint64(len(p.names))]
 	if slot.name != name {
+		name = strings.Clone(name) // It may be a part of a large request.
 		*slot = nameSlot{name, entry{text: p.cleaned(name)}}
 	}
 	return &slot.entry

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// backlogBytes is how much may wait for the store: some 200,000 ordinary events.
+	// backlogBytes is how much may wait for the store: some 250,000 ordinary events.
 	backlogBytes = 64 << 20
 	// A commit is begun at batchBytes. It has at most commitBytes, which bounds how long it makes a hold wait.
-	batchBytes  = 1 << 20
+	batchBytes  = commitBytes - packBytes
 	commitBytes = 2 << 20
 	// upkeepInterval is how often the caps are looked at when there is nothing to write.
 	upkeepInterval = time.Second

@@ -70,11 +70,12 @@ func (p *Pipeline) Decide(ctx context.Context, caller *keys.Caller, request *Req
 	p.settle(ctx, policy, caller, request, &decision)
 
 	response := respond(policy, &decision)
-	took := time.Since(epoch) - start
+	now := time.Now()
+	took := now.Sub(epoch) - start
 	p.metrics.count(response.Policy, &decision.Decision, took)
 	if p.config.Events != nil {
 		event := events.Event{
-			Time: time.Now(), DecisionID: response.DecisionId,
+			Time: now, DecisionID: response.DecisionId,
 			Policy: response.Policy, PolicyVersion: response.PolicyVersion,
 			KeyID: caller.ID, KeyName: caller.Name, AgentID: request.AgentID, RunID: request.RunID,
 			Tool: request.Tool, Surface: request.Surface, Arguments: request.Arguments,

@@ -62,9 +62,10 @@ func putRecord(tx *bbolt.Tx, w *store.Write, version store.Version, now time.Tim
 			return err
 		}
 	}
-	stored := binary.BigEndian.AppendUint64(make([]byte, 0, headerSize+len(w.Value)), uint64(version))
-	stored = binary.BigEndian.AppendUint64(stored, uint64(expiry))
-	return tx.Bucket(recordBucket).Put(key, append(stored, w.Value...))
+	var header [headerSize]byte
+	binary.BigEndian.PutUint64(header[:], uint64(version))
+	binary.BigEndian.PutUint64(header[numberSize:], uint64(expiry))
+	return tx.Bucket(recordBucket).Put(key, append(header[:], w.Value...)) // Unlike make, this clears no memory first.
 }
 
 func deleteRecord(tx *bbolt.Tx, key []byte) error {

@@ -105,8 +105,7 @@ func versioned(version store.Version, value []byte) []byte {
 	if version == store.Absent {
 		return nil
 	}
-	stored := make([]byte, 0, versionSize+len(value))
-	return append(binary.BigEndian.AppendUint64(stored, uint64(version)), value...)
+	return append(binary.BigEndian.AppendUint64(nil, uint64(version)), value...)
 }
 
 // replicaWait bounds what a lagging replica adds to each write.

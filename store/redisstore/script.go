@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+	"unsafe"
 
 	"github.com/redis/go-redis/v9"
 
@@ -75,7 +76,7 @@ func (s *Store) run(ctx context.Context, c *call) (reply, error) {
 	return r, nil
 }
 
-// snapshot reads the first n values as records.
+// snapshot reads the first n values as records. They take over the memory of the reply, which nothing else has.
 func (r reply) snapshot(n int) (store.Snapshot, error) {
 	records := make([]store.Record, n)
 	for i, value := range r.values[:n] {
@@ -84,7 +85,7 @@ func (r reply) snapshot(n int) (store.Snapshot, error) {
 			continue
 		}
 		var err error
-		if records[i], err = parseRecord([]byte(text)); err != nil {
+		if records[i], err = parseRecord(unsafe.Slice(unsafe.StringData(text), len(text))); err != nil {
 			return store.Snapshot{}, store.Unavailable(err)
 		}
 	}
