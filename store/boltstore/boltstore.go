@@ -136,10 +136,17 @@ func (s *Store) Close() error { return s.close() }
 // Now implements store.Store.
 func (s *Store) Now() store.Stamp { return store.Stamp{Time: time.Now(), Epoch: s.epoch} }
 
-// Space implements store.Store. The file has no limit of its own.
-func (s *Store) Space(ctx context.Context) (space store.Space, err error) {
-	err = s.view(ctx, func(tx *bbolt.Tx) { space.Used = tx.Size() })
-	return space, err
+// Space implements store.Store. The limit is the file and what its disk has free. Pages that the file can use again are not in use.
+func (s *Store) Space(ctx context.Context) (store.Space, error) {
+	var size int64
+	if err := s.view(ctx, func(tx *bbolt.Tx) { size = tx.Size() }); err != nil {
+		return store.Space{}, err
+	}
+	free, err := freeBytes(filepath.Dir(s.path))
+	if err != nil {
+		return store.Space{}, store.Unavailable(err)
+	}
+	return store.Space{Used: size - int64(s.db.Stats().FreeAlloc), Limit: size + free}, nil
 }
 
 // readStamp is never later than a batch that is not yet visible. Otherwise a

@@ -92,6 +92,21 @@ func TestExpiredRecordsLeaveTheFile(t *testing.T) {
 	})
 }
 
+func TestSpaceKnowsTheDiskAndWhatIsFreed(t *testing.T) {
+	t.Parallel()
+	const size = 4 << 20
+	s, put, remove := open(t, t.TempDir()), &store.Tx{}, &store.Tx{}
+	put.Put("k", make([]byte, size), 0)
+	remove.Delete("k")
+	for _, tx := range []*store.Tx{put, remove} {
+		_, err := s.Commit(t.Context(), tx)
+		must(t, err)
+	}
+	if got, err := s.Space(t.Context()); err != nil || got.Used > size/4 || got.Limit < size {
+		t.Errorf("got %+v and %v", got, err)
+	}
+}
+
 func TestOpenRefuses(t *testing.T) {
 	t.Parallel()
 	busy := t.TempDir()

@@ -281,7 +281,7 @@ func space(s subject) {
 	const size = 4 << 20
 	s.commit(func(tx *store.Tx) { tx.Put("k", make([]byte, size), 0) })
 	got, err := s.store.Space(s.Context())
-	if s.must(err); got.Used < size || got.Limit != 0 {
-		s.Errorf("a store with no limit and %d bytes has %+v", size, got)
+	if s.must(err); got.Used < size || got.Limit != 0 && got.Limit < got.Used {
+		s.Errorf("a store with %d bytes has %+v", size, got)
 	}
 }
