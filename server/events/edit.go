@@ -3,7 +3,6 @@ package events
 import (
 	"context"
 	"maps"
-	"time"
 
 	"github.com/toolgate/toolgate/store"
 )
@@ -32,18 +31,19 @@ type editor struct {
 // edit changes h, and returns the commit that does the same to the store, or
 // nil if there is nothing that it can do. It takes as many blocks as fit.
 func (e *editor) edit(ctx context.Context, h *head, blocks []block, r receipt, limits Limits) (*store.Tx, error) {
-	tx, now := new(store.Tx), time.Now().UnixNano()
+	tx, now := new(store.Tx), e.store.Now().Time.UnixNano()
 	segmentBytes := min(segmentBlocks*(blockBytes+recordOverhead), limits.MaxBytes/shareOfBytes)
 	// Removals come first: a full Redis takes a commit that begins with one.
 	fits := trim(tx, h, limits.MaxBytes, 2*segmentBytes, now-int64(limits.MaxAge)) && limits.MaxBytes >= leastRoom
 
 	open, taken := h.openSegment(), 0
-	isDue := func() bool {
-		return open.blocks >= segmentBlocks || open.blocks > 0 && (open.bytes >= segmentBytes || open.first < now-int64(limits.MaxAge)/shareOfAge)
+	if open.blocks == 0 {
+		h.openedAt = now
 	}
-	// Blocks that have waited through an outage are overdue as they come, and must not each get a segment.
-	wasDue := isDue()
-	for size := 0; fits && !wasDue && taken < len(blocks) && size < commitBytes && open.blocks < segmentBlocks && open.bytes < segmentBytes; {
+	isDue := func() bool {
+		return open.blocks >= segmentBlocks || open.bytes >= segmentBytes || h.openedAt < now-int64(limits.MaxAge)/shareOfAge
+	}
+	for size := 0; fits && !isDue() && taken < len(blocks) && size < commitBytes; {
 		open.bytes -= h.tailBytes()
 		n := e.merge(h, blocks[taken:])
 		if n == 0 {
@@ -52,11 +52,11 @@ func (e *editor) edit(ctx context.Context, h *head, blocks []block, r receipt, l
 			h.tail, n = blocks[taken], 1
 			open.blocks++
 		}
-		open.include(h.tail.span)
 		taken, size, open.bytes = taken+n, size+len(h.tail.data), open.bytes+h.tailBytes()
 	}
 	if taken > 0 {
-		h.setReceipt(receipt{r.writer, r.blocks + int64(taken)})
+		h.setReceipt(r.with(blocks[:taken]))
+		h.storedAt = now
 	}
 	if fits && isDue() {
 		if err := e.endSegment(ctx, tx, h); err != nil {
@@ -75,7 +75,7 @@ func (e *editor) edit(ctx context.Context, h *head, blocks []block, r receipt, l
 func trim(tx *store.Tx, h *head, maxBytes, reserve, oldest int64) bool {
 	open := h.openSegment()
 	excess := h.bytes() - open.bytes + max(reserve, open.bytes) - maxBytes
-	for trimmed := 0; len(h.segments) > 0 && (excess > 0 || h.segments[0].last < oldest); trimmed++ {
+	for trimmed := 0; len(h.segments) > 0 && (excess > 0 || h.segments[0].storedAt < oldest); trimmed++ {
 		if trimmed == maxTrimmed {
 			return false
 		}
@@ -88,7 +88,7 @@ func trim(tx *store.Tx, h *head, maxBytes, reserve, oldest int64) bool {
 			tx.Delete(key(record, s.start))
 		}
 	}
-	if len(h.segments) == 0 && open.blocks > 0 && (open.bytes > maxBytes || open.last < oldest) {
+	if len(h.segments) == 0 && open.blocks > 0 && (open.bytes > maxBytes || h.storedAt < oldest) {
 		for n := range open.blocks {
 			tx.Delete(key(blockRecord, open.start+n))
 		}
@@ -141,6 +141,7 @@ func (e *editor) endTail(tx *store.Tx, h *head) {
 // endSegment summarizes the open blocks.
 func (e *editor) endSegment(ctx context.Context, tx *store.Tx, h *head) error {
 	s := h.openSegment()
+	s.storedAt = h.storedAt
 	e.endTail(tx, h)
 	data, err := readBlocks(ctx, e.store, h.open, func(ref blockRef) []byte { return e.own[ref] })
 	if err != nil {

@@ -40,6 +40,9 @@ type head struct {
 	// grows, so that events which trickle in are stored as those of a flood are.
 	tail block
 	next int64
+	// openedAt and storedAt are when the first and the latest of these were stored. Age goes
+	// by the store's clock alone, so that a replica's wrong clock neither removes events nor keeps them.
+	openedAt, storedAt int64
 	// receipts tell a writer whether a commit that gave no answer was applied.
 	receipts []receipt
 
@@ -49,7 +52,7 @@ type head struct {
 // segment is a stretch of blocks from the number start, under which its summaries are stored.
 type segment struct {
 	span
-	start, blocks, bytes int64
+	start, blocks, bytes, storedAt int64
 }
 
 type blockRef struct {
@@ -57,8 +60,15 @@ type blockRef struct {
 	number, bytes int64
 }
 
-// receipt counts the blocks that a writer has handed over since it started.
-type receipt struct{ writer, blocks int64 }
+// receipt counts the blocks that a writer has handed over since it started, and their decisions.
+type receipt struct{ writer, blocks, events int64 }
+
+func (r receipt) with(blocks []block) receipt {
+	for _, b := range blocks {
+		r.blocks, r.events = r.blocks+1, r.events+b.events
+	}
+	return r
+}
 
 // maxReceipts is how many other writers may commit before a writer's receipt is forgotten.
 const maxReceipts = 256
@@ -67,7 +77,7 @@ func (h *head) code(c *codec) {
 	list(c, &h.segments)
 	list(c, &h.open)
 	list(c, &h.receipts)
-	c.numbers(&h.next, &h.tail.first, &h.tail.last)
+	c.numbers(&h.next, &h.openedAt, &h.storedAt, &h.tail.first, &h.tail.last)
 	if c.reading {
 		h.tail.data = bytesOf(c.in.text())
 	} else {
@@ -75,9 +85,11 @@ func (h *head) code(c *codec) {
 	}
 }
 
-func (s *segment) code(c *codec)  { c.numbers(&s.first, &s.last, &s.start, &s.blocks, &s.bytes) }
+func (s *segment) code(c *codec) {
+	c.numbers(&s.first, &s.last, &s.start, &s.blocks, &s.bytes, &s.storedAt)
+}
 func (b *blockRef) code(c *codec) { c.numbers(&b.first, &b.last, &b.number, &b.bytes) }
-func (r *receipt) code(c *codec)  { c.numbers(&r.writer, &r.blocks) }
+func (r *receipt) code(c *codec)  { c.numbers(&r.writer, &r.blocks, &r.events) }
 
 func readHead(ctx context.Context, s store.Store) (*head, error) {
 	found, err := s.Get(ctx, headKey)
@@ -134,11 +146,14 @@ func (h *head) bytes() int64 {
 	return total
 }
 
-func (h *head) receipt(writer int64) int64 {
-	if i := slices.IndexFunc(h.receipts, func(r receipt) bool { return r.writer == writer }); i >= 0 {
-		return h.receipts[i].blocks
+// receipt returns what the store has of a writer, or its last known receipt if the store may have forgotten that.
+func (h *head) receipt(known receipt) receipt {
+	if i := slices.IndexFunc(h.receipts, func(r receipt) bool { return r.writer == known.writer }); i >= 0 {
+		return h.receipts[i]
+	} else if len(h.receipts) == maxReceipts {
+		return known
 	}
-	return 0
+	return receipt{writer: known.writer}
 }
 
 func (h *head) setReceipt(latest receipt) {

@@ -299,3 +299,37 @@ func TestDamagedDataIsAnErrorAndNoPanic(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplicaWithAWrongClockNeitherLosesNorKeepsEvents(t *testing.T) {
+	for _, skew := range []time.Duration{-30 * day, -3 * time.Hour, 30 * day} {
+		s := storetest.Bolt(t)
+		l := open(t, s, Config{})
+		for n := range 10 {
+			l.record(Event{Time: time.Now().Add(skew), DecisionID: fmt.Sprint(n)})
+			l.Flush(t.Context())
+		}
+		if stored, _ := l.tally(); stored != 10 || len(must(readHead(t.Context(), s)).segments) > 0 {
+			t.Errorf("off by %v: %d events in %d segments", skew, stored, len(must(readHead(t.Context(), s)).segments))
+		}
+		brief := open(t, s, Config{Limits: Limits{MaxAge: time.Millisecond}})
+		redistest.Eventually(t, "no events", func() bool { stored, _ := brief.tally(); return stored == 0 })
+	}
+}
+
+func TestEventsThatTheStoreLosesAreCountedAndMarked(t *testing.T) {
+	t.Parallel()
+	var log bytes.Buffer
+	redis := redistest.Start(t, "appendonly no")
+	l := open(t, storetest.Redis(t, redis.URL()+"?timeout=30s"), Config{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	l.recordOrdinary(0, 300)
+	l.Flush(t.Context())
+	redis.Do("SAVE")
+	l.recordOrdinary(300, 1000)
+	l.Flush(t.Context())
+	redis.Kill()
+	redis.Restart()
+	l.recordOrdinary(1000, 1100)
+	if l.wantAccounted(1100, &log); l.writer.backlog.lost != 700 {
+		t.Errorf("%d are lost", l.writer.backlog.lost)
+	}
+}

@@ -24,7 +24,7 @@ const (
 	lastRetries = time.Second
 )
 
-var errNoRoom = errors.New("the store has too little memory left for events")
+var errNoRoom = errors.New("the store has too little room left for events")
 
 // writer puts blocks into the store, and keeps what is there within the caps.
 type writer struct {
@@ -43,7 +43,7 @@ type writer struct {
 	stored  chan struct{} // is signalled after each commit
 	receipt receipt
 	failing bool
-	// room is MaxBytes, or less if the store is short of memory, as of upkeepAt.
+	// room is MaxBytes, or less if the store is short of room, as of upkeepAt.
 	room     int64
 	upkeepAt time.Time
 	editor   editor
@@ -121,7 +121,7 @@ func (w *writer) close(ctx context.Context) {
 func (w *writer) writeWaiting(ctx context.Context) {
 	blocks, marked := w.backlog.waiting()
 	if marked > 0 {
-		w.logger.Warn("decisions are missing from the stored events, since the store did not take them in time", "lost", marked)
+		w.logger.Warn("decisions are missing from the stored events, since the store did not take them in time, or lost them", "lost", marked)
 	}
 	if len(blocks) == 0 && time.Since(w.upkeepAt) < upkeepInterval {
 		return
@@ -143,10 +143,16 @@ func (w *writer) write(ctx context.Context, blocks []block) error {
 	h, err := readHead(ctx, w.store)
 	for err == nil {
 		// The receipt alone says what is stored, whether or not a commit was answered.
-		if n := min(h.receipt(w.receipt.writer)-w.receipt.blocks, int64(len(blocks))); n > 0 {
-			w.acknowledge(blocks[:n])
+		kept := h.receipt(w.receipt)
+		if n := min(kept.blocks-w.receipt.blocks, int64(len(blocks))); n > 0 {
+			w.storedEvents.Add(kept.events - w.receipt.events)
+			w.backlog.remove(int(n))
 			blocks = blocks[n:]
+			signal(w.stored)
+		} else if n < 0 { // The store has lost writes, as in a failover.
+			w.backlog.lose(w.receipt.events - kept.events)
 		}
+		w.receipt = kept
 		w.storedBytes.Store(h.bytes())
 		if time.Since(w.upkeepAt) >= upkeepInterval {
 			w.measureRoom(ctx)
@@ -166,16 +172,7 @@ func (w *writer) write(ctx context.Context, blocks []block) error {
 	return err
 }
 
-func (w *writer) acknowledge(blocks []block) {
-	for _, b := range blocks {
-		w.storedEvents.Add(b.events)
-	}
-	w.receipt.blocks += int64(len(blocks))
-	w.backlog.remove(len(blocks))
-	signal(w.stored)
-}
-
-// measureRoom leaves events at most half of the memory that all else in the store has left over.
+// measureRoom leaves events at most half of the room that all else in the store has left over.
 func (w *writer) measureRoom(ctx context.Context) {
 	w.upkeepAt = time.Now()
 	space, err := w.store.Space(ctx)
