@@ -15,7 +15,7 @@ const (
 
 // judge evaluates conditions on arguments, and reports whether each has a truth from least to most.
 func (a *analysis) judge(arguments string, conditions []*condition, least, most truth) bool {
-	a.work -= costOfReading + len(arguments)/8
+	a.work -= costOfReading + len(arguments)/8 + len(conditions)
 	ev := acquireEvaluation()
 	defer ev.release()
 	return ev.readArguments(arguments, true) == nil && !slices.ContainsFunc(conditions, func(k *condition) bool {
@@ -35,7 +35,8 @@ func (a *analysis) solve(wanted, shunned []*condition) (values []example.Value, 
 		if done[k.target] {
 			continue
 		}
-		if done[k.target] = true; a.work < 0 {
+		done[k.target] = true
+		if a.work -= len(wanted) + len(shunned); a.work < 0 {
 			return nil, false
 		}
 		here := on(k.target, wanted, true)

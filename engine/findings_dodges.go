@@ -56,12 +56,15 @@ func (s *shown) slipped(r *analysed) bool { return s.runs() && (s.by == nil || s
 // findOmissions reports the arguments that a call can leave out to get past the stopping rule r.
 func (a *analysis) findOmissions(r *analysed) {
 	for i, k := range r.conditions {
+		if a.work -= len(r.conditions); a.work < 0 {
+			return
+		}
 		here, others := on(k.target, r.conditions, true), on(k.target, r.conditions, false)
 		if !k.limitsValue() || slices.ContainsFunc(here, func(x *condition) bool { return x.required || x.op == "exists" }) ||
 			slices.ContainsFunc(on(k.target, r.conditions[:i], true), (*condition).limitsValue) {
 			continue
 		}
-		absent := &condition{clause: &clause{path: k.path, operator: exists{}, negated: true, op: "exists"}, target: k.target}
+		absent := &condition{clause: &clause{path: k.path, operator: exists{}, negated: true, seesNull: true, op: "exists"}, target: k.target}
 		if a.tested(r, func(call Call) bool { return a.holds(call.Arguments, absent) && a.holds(call.Arguments, others...) }) {
 			continue
 		}

@@ -63,7 +63,7 @@ func (a *analysis) takers(r *analysed, surface Surface) (takers []*analysed, cer
 		best := unproved
 		for _, wider := range set.wider {
 			for _, rival := range wider.rivals(r, wider.rules, a.comparisons) {
-				a.work--
+				a.work -= 1 + len(r.conditions)*len(rival.conditions)/4
 				found := always
 				switch {
 				case a.work < 0:
@@ -121,11 +121,11 @@ func (a *analysis) findHidden(r *analysed) {
 	for _, set := range r.tools {
 		for other, shared := range a.tools.overlapping(set, a.comparisons) {
 			for _, rival := range other.rivals(r, other.letting, a.comparisons) {
-				if comparisons--; comparisons < -a.comparisons || searches == 0 {
+				if comparisons--; comparisons < -a.comparisons || searches == 0 || a.work < 0 {
 					return
 				}
 				narrower := slices.Contains(other.wider, set)
-				if a.work--; !rival.lets() || rival.Priority < 0 && r.Priority >= 0 || excludes(rival, r) ||
+				if a.work -= 1 + len(r.conditions)*len(rival.conditions)/4; !rival.lets() || rival.Priority < 0 && r.Priority >= 0 || excludes(rival, r) ||
 					narrower && takesCalls(r, rival) != unproved && (other != set || takesCalls(rival, r) == unproved) {
 					continue
 				}

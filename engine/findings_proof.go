@@ -232,5 +232,5 @@ func (k *condition) rulesOut(other *condition) bool {
 		return ok && a.ray(k.negated).within(b.ray(!other.negated))
 	}
 	_, isSet := k.operator.(*valueSet)
-	return isSet && !k.negated && subset(k, other, !other.negated)
+	return isSet && !k.negated && len(k.entries) <= maxSampled && subset(k, other, !other.negated)
 }

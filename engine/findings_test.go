@@ -11,25 +11,25 @@ import (
 
 // briefPolicy expands lines such as "deny pay.* {path: $.n, op: gt, value: 5}" into rules. Other lines are policy fields.
 func briefPolicy(lines ...string) string {
-	fields, rules := "", "rules:\n"
+	var fields, rules strings.Builder
 	for _, line := range lines {
 		parts := append(strings.SplitN(line, " ", 3), "")
 		if strings.HasSuffix(parts[0], ":") {
-			fields += line + "\n"
+			fmt.Fprintln(&fields, line)
 			continue
 		}
-		rules += fmt.Sprintf("  - {verdict: %s, tool_name_glob: ['%s']", parts[0], strings.ReplaceAll(parts[1], ",", "','"))
+		fmt.Fprintf(&rules, "  - {verdict: %s, tool_name_glob: ['%s']", parts[0], strings.ReplaceAll(parts[1], ",", "','"))
 		if parts[0] == "sanitize" {
-			rules += ", sanitize: {presets: [pii]}"
+			rules.WriteString(", sanitize: {presets: [pii]}")
 		}
 		if strings.HasPrefix(parts[2], "{") {
-			rules += ", args_match: {clauses: [" + parts[2] + "]}"
+			fmt.Fprintf(&rules, ", args_match: {clauses: [%s]}", parts[2])
 		} else if parts[2] != "" {
-			rules += ", " + parts[2]
+			fmt.Fprintf(&rules, ", %s", parts[2])
 		}
-		rules += "}\n"
+		rules.WriteString("}\n")
 	}
-	return rules + fields
+	return "rules:\n" + rules.String() + fields.String()
 }
 
 func clauseOn(path, op, value string) string {
@@ -76,6 +76,7 @@ func TestFindings(t *testing.T) {
 		"left out, but stopped":    {[]string{"deny a" + n("gt", "5"), "pending_approval a"}, ""},
 		"left out, but required":   {[]string{"deny a" + n("gt", "5, required: true")}, ""},
 		"left out on purpose":      {[]string{"deny a" + n("gt", "5"), "tests: [{tool_name: a, expect: audit}]"}, ""},
+		"null is not left out":     {[]string{"deny a" + n("eq", "null, not: true"), "deny a" + n("in", "[null], not: true, required: true")}, ""},
 		"switch left off":          {[]string{"deny a" + n("eq", "true"), "deny b" + n("contains", "x"), "deny *" + n("gt", "5")}, ""},
 		"flag order":               {[]string{"deny" + command("regex", `'rm\s+-rf'`)}, `shell_respelling Bash {"command":"rm -fr example"}`},
 		"split flags":              {[]string{"deny" + command("regex", `'rm -(rf|fr)'`)}, `shell_respelling Bash {"command":"rm -r -f example"}`},
@@ -122,7 +123,7 @@ func TestSuggestedPatternStopsBothSpellings(t *testing.T) {
 	}
 }
 
-// crowd makes many rules that have no finding, in one of several shapes.
+// crowd makes many rules in one of several shapes. Only the globs have findings.
 func crowd(shape string, count int) []string {
 	lines := []string{"default_verdict: deny"}
 	for i := range count {
@@ -158,7 +159,7 @@ func TestFindingsAreBounded(t *testing.T) {
 
 func BenchmarkFindings(b *testing.B) {
 	for _, shape := range []string{"tools", "globs", "values", "ranges", "hosts", "patterns"} {
-		for _, count := range []int{1000, 10_000, 40_000} {
+		for _, count := range []int{1000, 10_000} {
 			b.Run(fmt.Sprint(shape, "/", count), func(b *testing.B) {
 				p := load(b, briefPolicy(crowd(shape, count)...))
 				var found []engine.Finding
