@@ -51,13 +51,13 @@ var topics = []topic{
 }
 
 func (g generator) topicClause(about topic) string {
-	text := fmt.Sprintf(`{path: "%s", op: %s`, pick(g, "$.command", "$.command", "$.command", "$['command']", "$.l[*]", "$.l[*]", "$..command", "$.o.command"), pick(g, about.tests...))
+	fields := []string{fmt.Sprintf(`{path: "%s", op: %s`, pick(g, "$.command", "$.command", "$.command", "$['command']", "$.l[*]", "$.l[*]", "$..command", "$.o.command"), pick(g, about.tests...))}
 	for _, option := range []string{"not: true", pick(g, "match: any", "match: all"), pick(g, "required: true", "required: false")} {
 		if g.oneIn(4) {
-			text += ", " + option
+			fields = append(fields, option)
 		}
 	}
-	return text + "}"
+	return strings.Join(fields, ", ") + "}"
 }
 
 func (g generator) topicRule(about topic) string {

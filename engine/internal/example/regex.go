@@ -74,7 +74,7 @@ func spellEach(alternatives []*syntax.Regexp, gap string) []string {
 		texts := spell(sub, gap)
 		firsts, others = append(firsts, texts[0]), append(others, texts[1:]...)
 	}
-	texts := append(firsts, others...)
+	texts := slices.Concat(firsts, others)
 	return texts[:min(len(texts), maxTexts)]
 }
 
