@@ -12,7 +12,7 @@ rules:
     tool_name_glob: payment.refund
     args_match:
       clauses:
-        - {path: $.amount_cents, op: gt, value: 10000}
+        - {path: $.amount_cents, op: gt, value: 10000, required: true}
     verdict: pending_approval
   - label: no card numbers in refunds
     tool_name_glob: payment.refund

@@ -9,7 +9,7 @@ rules:
     tool_name_glob: shop.refund
     args_match:
       clauses:
-        - {path: $.amount_cents, op: gt, value: 10000}
+        - {path: $.amount_cents, op: gt, value: 10000, required: true}
     verdict: pending_approval
 tests:
   - {tool_name: shop.refund, arguments: {amount_cents: 500}, expect: audit}
