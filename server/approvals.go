@@ -1,8 +1,8 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,7 +13,6 @@ import (
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/server/pipeline"
-	"github.com/toolgate/toolgate/store"
 )
 
 // approvalService is ApprovalService.
@@ -29,8 +28,8 @@ func (s *Server) approvalService() service {
 	a := approvalService{s.holds.Service, s.policies, s.config.Logger, s.holds.watchers, s.stopping}
 	return service{&toolgatev1.ApprovalService_ServiceDesc, []method{
 		longPoll(s, toolgatev1.ApprovalService_GetApproval_FullMethodName, a.get),
-		unary(toolgatev1.ApprovalService_ListApprovals_FullMethodName, a.list),
-		unary(toolgatev1.ApprovalService_ResolveApproval_FullMethodName, a.resolve),
+		unary(s, toolgatev1.ApprovalService_ListApprovals_FullMethodName, a.list),
+		unary(s, toolgatev1.ApprovalService_ResolveApproval_FullMethodName, a.resolve),
 		serverStream(s, toolgatev1.ApprovalService_WatchApprovals_FullMethodName, a.watch),
 	}}
 }
@@ -57,7 +56,7 @@ func (a approvalService) get(ctx context.Context, caller *keys.Caller, request *
 		approval, token, err = a.holds.Get(ctx, viewer(caller), id, 0)
 	}
 	if err != nil {
-		return nil, a.failure(ctx, err)
+		return nil, err
 	}
 	return &toolgatev1.GetApprovalResponse{Approval: approvalMessage(&approval, a.policies), ApprovalToken: token}, nil
 }
@@ -69,7 +68,7 @@ func (a approvalService) list(ctx context.Context, caller *keys.Caller, request 
 	}
 	page, err := a.holds.List(ctx, viewer(caller), approvals.Query{State: state, PageSize: int(request.GetPageSize()), PageToken: request.GetPageToken()})
 	if err != nil {
-		return nil, a.failure(ctx, err)
+		return nil, err
 	}
 	response := &toolgatev1.ListApprovalsResponse{NextPageToken: page.NextPageToken}
 	for i := range page.Approvals {
@@ -89,7 +88,7 @@ func (a approvalService) resolve(ctx context.Context, caller *keys.Caller, reque
 		ID: request.GetApprovalId(), Approve: approve, Reviewer: caller.Name, KeyID: caller.ID, Comment: request.GetComment(),
 	})
 	if err != nil {
-		return nil, a.failure(ctx, err)
+		return nil, err
 	}
 	return &toolgatev1.ResolveApprovalResponse{Approval: approvalMessage(&approval, a.policies)}, nil
 }
@@ -127,37 +126,7 @@ func (a approvalService) watch(
 
 func (a approvalService) watchFailure(ctx context.Context, err error) error {
 	if a.stopping.Err() != nil {
-		err = approvals.ErrClosed
+		return approvals.ErrClosed
 	}
-	return a.failure(ctx, err)
-}
-
-var approvalCodes = map[error]codes.Code{
-	approvals.ErrInvalid:         codes.InvalidArgument,
-	approvals.ErrNotFound:        codes.NotFound,
-	approvals.ErrMustNameHolds:   codes.Unauthenticated,
-	approvals.ErrContradiction:   codes.FailedPrecondition,
-	approvals.ErrExpired:         codes.FailedPrecondition,
-	approvals.ErrCursorTooOld:    codes.OutOfRange,
-	approvals.ErrSlowReader:      codes.ResourceExhausted,
-	approvals.ErrTooManyWatchers: codes.ResourceExhausted,
-	approvals.ErrClosed:          codes.Unavailable,
-}
-
-// failure is the one translation of the errors of package approvals. What the
-// store says does not reach a caller, as it may name hosts.
-func (a approvalService) failure(ctx context.Context, err error) error {
-	for known, code := range approvalCodes {
-		if errors.Is(err, known) {
-			return status.Error(code, err.Error())
-		}
-	}
-	switch {
-	case ctx.Err() != nil:
-		return status.FromContextError(ctx.Err()).Err()
-	case errors.Is(err, store.ErrUnavailable):
-		return status.Error(codes.Unavailable, "the store of approvals is unavailable: try again")
-	}
-	a.logger.Error("a call to ApprovalService failed", "error", err)
-	return errInternal
+	return cmp.Or(err, ctx.Err())
 }

@@ -2,10 +2,7 @@ package server
 
 import (
 	"context"
-	"errors"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/toolgate/toolgate/audit"
@@ -15,7 +12,7 @@ import (
 
 func (s *Server) auditService() service {
 	return service{&toolgatev1.AuditService_ServiceDesc, []method{
-		unary(toolgatev1.AuditService_ListAuditEntries_FullMethodName, s.listAuditEntries),
+		unary(s, toolgatev1.AuditService_ListAuditEntries_FullMethodName, s.listAuditEntries),
 	}}
 }
 
@@ -25,10 +22,8 @@ func (s *Server) listAuditEntries(ctx context.Context, _ *keys.Caller, request *
 		return nil, err
 	}
 	page, next, err := audit.List(ctx, s.config.Store, request.GetPageToken(), limit)
-	if errors.Is(err, audit.ErrPageToken) {
-		return nil, status.Error(codes.InvalidArgument, err.Error())
-	} else if err != nil {
-		return nil, policyStatus(err)
+	if err != nil {
+		return nil, err
 	}
 	response := &toolgatev1.ListAuditEntriesResponse{NextPageToken: next}
 	for _, entry := range page {

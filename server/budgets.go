@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -12,7 +11,6 @@ import (
 	"github.com/toolgate/toolgate/engine"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/server/keys"
-	"github.com/toolgate/toolgate/store"
 )
 
 // maxListedUses bounds the buckets in one answer, which clients read up to 4 MiB.
@@ -20,7 +18,7 @@ const maxListedUses = 10_000
 
 func (s *Server) budgetService() service {
 	return service{&toolgatev1.BudgetService_ServiceDesc, []method{
-		unary(toolgatev1.BudgetService_ListBudgets_FullMethodName, s.listBudgets),
+		unary(s, toolgatev1.BudgetService_ListBudgets_FullMethodName, s.listBudgets),
 	}}
 }
 
@@ -36,10 +34,8 @@ func (s *Server) listBudgets(ctx context.Context, _ *keys.Caller, request *toolg
 				continue
 			}
 			budget := budgetMessage(entry.Name, limit)
-			if err := s.addUses(ctx, budget, limit, room); errors.Is(err, store.ErrUnavailable) {
-				return nil, status.Error(codes.Unavailable, store.ErrUnavailable.Error())
-			} else if err != nil {
-				return nil, status.Error(codes.Internal, err.Error())
+			if err := s.addUses(ctx, budget, limit, room); err != nil {
+				return nil, err
 			}
 			response.Budgets, room = append(response.Budgets, budget), room-len(budget.GetUses())
 		}

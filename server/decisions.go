@@ -25,8 +25,8 @@ type decisionService struct {
 func (s *Server) decisionService() service {
 	d := decisionService{s.pipeline, s.config.Logger}
 	return service{&toolgatev1.DecisionService_ServiceDesc, []method{
-		unary(toolgatev1.DecisionService_Decide_FullMethodName, d.decide),
-		unary(toolgatev1.DecisionService_DecideBatch_FullMethodName, d.decideBatch),
+		unary(s, toolgatev1.DecisionService_Decide_FullMethodName, d.decide),
+		unary(s, toolgatev1.DecisionService_DecideBatch_FullMethodName, d.decideBatch),
 		bidiStream(s, toolgatev1.DecisionService_DecideStream_FullMethodName, d.decideStream),
 	}}
 }

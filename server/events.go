@@ -1,9 +1,8 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"log/slog"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -15,24 +14,22 @@ import (
 	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/server/pipeline"
-	"github.com/toolgate/toolgate/store"
 )
 
 // eventService is EventService.
 type eventService struct {
 	events   *events.Log
 	policies pipeline.Policies
-	logger   *slog.Logger
 	stopping context.Context
 }
 
 func (s *Server) eventService() service {
-	e := eventService{s.events, s.policies, s.config.Logger, s.stopping}
+	e := eventService{s.events, s.policies, s.stopping}
 	return service{&toolgatev1.EventService_ServiceDesc, []method{
-		unary(toolgatev1.EventService_ListEvents_FullMethodName, e.list),
-		unary(toolgatev1.EventService_CountEvents_FullMethodName, e.count),
-		unary(toolgatev1.EventService_ListRuns_FullMethodName, e.runs),
-		unary(toolgatev1.EventService_ListTools_FullMethodName, e.tools),
+		unary(s, toolgatev1.EventService_ListEvents_FullMethodName, e.list),
+		unary(s, toolgatev1.EventService_CountEvents_FullMethodName, e.count),
+		unary(s, toolgatev1.EventService_ListRuns_FullMethodName, e.runs),
+		unary(s, toolgatev1.EventService_ListTools_FullMethodName, e.tools),
 		serverStream(s, toolgatev1.EventService_WatchEvents_FullMethodName, e.watch),
 	}}
 }
@@ -47,7 +44,7 @@ func (e eventService) list(ctx context.Context, _ *keys.Caller, request *toolgat
 	}
 	page, err := e.events.List(ctx, filter, events.Paging{Size: int(request.GetPageSize()), Token: request.GetPageToken()}, request.GetOldestFirst())
 	if err != nil {
-		return nil, e.failure(ctx, err)
+		return nil, err
 	}
 	response := &toolgatev1.ListEventsResponse{NextPageToken: page.NextToken}
 	for i := range page.Events {
@@ -68,26 +65,21 @@ func (e eventService) watch(
 	}
 	watcher, err := e.events.Watch(ctx, filter)
 	if err != nil {
-		return e.failure(ctx, err)
+		return err
 	}
 	defer watcher.Close()
-	sendErr := send(nil) // The headers tell the client that no later event will be missed.
-	if sendErr == nil {
+	if err = send(nil); err == nil { // The headers tell the client that no later event will be missed.
 		err = watcher.Each(ctx, func(event *events.Event) error {
 			if event.Lost > 0 {
-				sendErr = send(&toolgatev1.WatchEventsResponse{Loss: events.Loss{Time: event.Time, Count: event.Lost}.Message()})
-			} else {
-				sendErr = send(&toolgatev1.WatchEventsResponse{Event: event.Message()})
+				return cmp.Or(send(&toolgatev1.WatchEventsResponse{Loss: events.Loss{Time: event.Time, Count: event.Lost}.Message()}), ctx.Err())
 			}
-			return errors.Join(sendErr, ctx.Err())
+			return cmp.Or(send(&toolgatev1.WatchEventsResponse{Event: event.Message()}), ctx.Err())
 		})
 	}
 	if e.stopping.Err() != nil {
-		return e.failure(ctx, events.ErrClosed)
-	} else if sendErr != nil {
-		return sendErr
+		return events.ErrClosed
 	}
-	return e.failure(ctx, err)
+	return err
 }
 
 func (e eventService) count(ctx context.Context, _ *keys.Caller, request *toolgatev1.CountEventsRequest) (*toolgatev1.CountEventsResponse, error) {
@@ -103,7 +95,7 @@ func (e eventService) count(ctx context.Context, _ *keys.Caller, request *toolga
 	}
 	steps, length, err := e.events.Count(ctx, since, until, request.GetPolicy())
 	if err != nil {
-		return nil, e.failure(ctx, err)
+		return nil, err
 	}
 	response := &toolgatev1.CountEventsResponse{Step: durationpb.New(length)}
 	for _, step := range steps {
@@ -115,7 +107,7 @@ func (e eventService) count(ctx context.Context, _ *keys.Caller, request *toolga
 func (e eventService) runs(ctx context.Context, _ *keys.Caller, request *toolgatev1.ListRunsRequest) (*toolgatev1.ListRunsResponse, error) {
 	runs, next, err := e.events.Runs(ctx, events.Paging{Size: int(request.GetPageSize()), Token: request.GetPageToken()})
 	if err != nil {
-		return nil, e.failure(ctx, err)
+		return nil, err
 	}
 	response := &toolgatev1.ListRunsResponse{NextPageToken: next}
 	for _, run := range runs {
@@ -129,7 +121,7 @@ func (e eventService) runs(ctx context.Context, _ *keys.Caller, request *toolgat
 func (e eventService) tools(ctx context.Context, _ *keys.Caller, request *toolgatev1.ListToolsRequest) (*toolgatev1.ListToolsResponse, error) {
 	tools, truncated, err := e.events.Tools(ctx, request.GetPolicy())
 	if err != nil {
-		return nil, e.failure(ctx, err)
+		return nil, err
 	}
 	response := &toolgatev1.ListToolsResponse{Truncated: truncated}
 	for _, tool := range tools {
@@ -188,29 +180,4 @@ func timeSpan(request interface {
 	}
 	since, until = read("since", request.GetSince()), read("until", request.GetUntil())
 	return since, until, err
-}
-
-var eventCodes = map[error]codes.Code{
-	events.ErrInvalid:         codes.InvalidArgument,
-	events.ErrSlowReader:      codes.ResourceExhausted,
-	events.ErrTooManyWatchers: codes.ResourceExhausted,
-	events.ErrRewound:         codes.Unavailable,
-	events.ErrClosed:          codes.Unavailable,
-}
-
-// failure keeps what the store says from the caller, as it may name hosts.
-func (e eventService) failure(ctx context.Context, err error) error {
-	for known, code := range eventCodes {
-		if errors.Is(err, known) {
-			return status.Error(code, err.Error())
-		}
-	}
-	switch {
-	case ctx.Err() != nil:
-		return status.FromContextError(ctx.Err()).Err()
-	case errors.Is(err, store.ErrUnavailable):
-		return status.Error(codes.Unavailable, "the store of events is unavailable: try again")
-	}
-	e.logger.Error("a call to EventService failed", "error", err)
-	return errInternal
 }

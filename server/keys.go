@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/server/keys"
-	"github.com/toolgate/toolgate/store"
 )
 
 const maxKeysPage = 1000
@@ -60,9 +58,9 @@ type keyService struct{ ring *keys.Ring }
 func (s *Server) keyService() service {
 	k := keyService{s.keys}
 	return service{&toolgatev1.KeyService_ServiceDesc, []method{
-		unary(toolgatev1.KeyService_CreateKey_FullMethodName, k.create),
-		unary(toolgatev1.KeyService_ListKeys_FullMethodName, k.list),
-		unary(toolgatev1.KeyService_RevokeKey_FullMethodName, k.revoke),
+		unary(s, toolgatev1.KeyService_CreateKey_FullMethodName, k.create),
+		unary(s, toolgatev1.KeyService_ListKeys_FullMethodName, k.list),
+		unary(s, toolgatev1.KeyService_RevokeKey_FullMethodName, k.revoke),
 	}}
 }
 
@@ -75,7 +73,7 @@ func (k keyService) create(ctx context.Context, caller *keys.Caller, request *to
 	}
 	key, secret, err := k.ring.Create(ctx, wanted)
 	if err != nil {
-		return nil, keyStatus(err)
+		return nil, err
 	}
 	return &toolgatev1.CreateKeyResponse{Secret: secret, Key: keyMessage(key)}, nil
 }
@@ -86,7 +84,7 @@ func (k keyService) list(ctx context.Context, _ *keys.Caller, request *toolgatev
 	}
 	page, more, err := k.ring.List(ctx, request.GetPageToken(), min(cmp.Or(int(request.GetPageSize()), maxKeysPage), maxKeysPage))
 	if err != nil {
-		return nil, keyStatus(err)
+		return nil, err
 	}
 	response := new(toolgatev1.ListKeysResponse)
 	for _, key := range page {
@@ -104,7 +102,7 @@ func (k keyService) revoke(ctx context.Context, caller *keys.Caller, request *to
 	}
 	key, err := k.ring.Revoke(ctx, request.GetKeyId(), caller.ID)
 	if err != nil {
-		return nil, keyStatus(err)
+		return nil, err
 	}
 	return &toolgatev1.RevokeKeyResponse{Key: keyMessage(key)}, nil
 }
@@ -127,21 +125,4 @@ func keyMessage(key keys.Key) *toolgatev1.Key {
 		CreatedAt: unlessZero(key.CreatedAt), CreatedBy: key.CreatedBy,
 		RevokedAt: unlessZero(key.RevokedAt), RevokedBy: key.RevokedBy,
 	}
-}
-
-func keyStatus(err error) error {
-	code := codes.Internal
-	switch {
-	case errors.Is(err, keys.ErrInvalid):
-		code = codes.InvalidArgument
-	case errors.Is(err, keys.ErrNotFound):
-		code = codes.NotFound
-	case errors.Is(err, keys.ErrTooMany):
-		code = codes.ResourceExhausted
-	case errors.Is(err, keys.ErrConfigured):
-		code = codes.FailedPrecondition
-	case errors.Is(err, store.ErrUnavailable):
-		code = codes.Unavailable
-	}
-	return status.Error(code, err.Error())
 }

@@ -3,8 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +16,6 @@ import (
 	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/server/pipeline"
 	"github.com/toolgate/toolgate/server/policies"
-	"github.com/toolgate/toolgate/store"
 )
 
 // policyService is PolicyService.
@@ -31,16 +28,16 @@ type policyService struct {
 func (s *Server) policyService() service {
 	p := policyService{s.policies, s.policies.Library(), s.pipeline}
 	return service{&toolgatev1.PolicyService_ServiceDesc, []method{
-		unary(toolgatev1.PolicyService_PutPolicy_FullMethodName, p.put),
-		unary(toolgatev1.PolicyService_GetPolicy_FullMethodName, p.get),
-		unary(toolgatev1.PolicyService_ListPolicies_FullMethodName, p.list),
-		unary(toolgatev1.PolicyService_DeletePolicy_FullMethodName, p.delete),
-		unary(toolgatev1.PolicyService_ListPolicyVersions_FullMethodName, p.listVersions),
-		unary(toolgatev1.PolicyService_RollbackPolicy_FullMethodName, p.rollback),
-		unary(toolgatev1.PolicyService_ConfigurePolicy_FullMethodName, p.configure),
-		unary(toolgatev1.PolicyService_DiffPolicy_FullMethodName, p.diff),
-		unary(toolgatev1.PolicyService_CheckPolicy_FullMethodName, p.check),
-		unary(toolgatev1.PolicyService_DryRun_FullMethodName, p.dryRun),
+		unary(s, toolgatev1.PolicyService_PutPolicy_FullMethodName, p.put),
+		unary(s, toolgatev1.PolicyService_GetPolicy_FullMethodName, p.get),
+		unary(s, toolgatev1.PolicyService_ListPolicies_FullMethodName, p.list),
+		unary(s, toolgatev1.PolicyService_DeletePolicy_FullMethodName, p.delete),
+		unary(s, toolgatev1.PolicyService_ListPolicyVersions_FullMethodName, p.listVersions),
+		unary(s, toolgatev1.PolicyService_RollbackPolicy_FullMethodName, p.rollback),
+		unary(s, toolgatev1.PolicyService_ConfigurePolicy_FullMethodName, p.configure),
+		unary(s, toolgatev1.PolicyService_DiffPolicy_FullMethodName, p.diff),
+		unary(s, toolgatev1.PolicyService_CheckPolicy_FullMethodName, p.check),
+		unary(s, toolgatev1.PolicyService_DryRun_FullMethodName, p.dryRun),
 		s.replayMethod(),
 	}}
 }
@@ -52,7 +49,7 @@ func policyEdit(caller *keys.Caller, name string, expected *int64) policies.Edit
 func (p policyService) put(ctx context.Context, caller *keys.Caller, request *toolgatev1.PutPolicyRequest) (*toolgatev1.PutPolicyResponse, error) {
 	entry, err := p.library.Put(ctx, policyEdit(caller, request.GetName(), request.ExpectedVersion), request.GetDocument(), request.GetComment())
 	if err != nil {
-		return nil, policyStatus(err)
+		return nil, err
 	}
 	return &toolgatev1.PutPolicyResponse{Policy: p.withDocument(entry)}, nil
 }
@@ -60,7 +57,7 @@ func (p policyService) put(ctx context.Context, caller *keys.Caller, request *to
 func (p policyService) get(ctx context.Context, _ *keys.Caller, request *toolgatev1.GetPolicyRequest) (*toolgatev1.GetPolicyResponse, error) {
 	entry, err := p.library.Get(ctx, request.GetName(), request.GetVersion())
 	if err != nil {
-		return nil, policyStatus(err)
+		return nil, err
 	}
 	return &toolgatev1.GetPolicyResponse{Policy: p.withDocument(entry)}, nil
 }
@@ -75,7 +72,7 @@ func (p policyService) list(ctx context.Context, _ *keys.Caller, _ *toolgatev1.L
 
 func (p policyService) delete(ctx context.Context, caller *keys.Caller, request *toolgatev1.DeletePolicyRequest) (*toolgatev1.DeletePolicyResponse, error) {
 	if err := p.library.Delete(ctx, policyEdit(caller, request.GetName(), request.ExpectedVersion)); err != nil {
-		return nil, policyStatus(err)
+		return nil, err
 	}
 	return new(toolgatev1.DeletePolicyResponse), nil
 }
@@ -90,7 +87,7 @@ func (p policyService) listVersions(
 	}
 	entries, err := p.library.History(ctx, request.GetName())
 	if err != nil {
-		return nil, policyStatus(err)
+		return nil, err
 	}
 	if token := request.GetPageToken(); token != "" {
 		first, err := strconv.ParseInt(token, 10, 64)
@@ -112,7 +109,7 @@ func (p policyService) listVersions(
 func (p policyService) rollback(ctx context.Context, caller *keys.Caller, request *toolgatev1.RollbackPolicyRequest) (*toolgatev1.RollbackPolicyResponse, error) {
 	entry, err := p.library.Rollback(ctx, policyEdit(caller, request.GetName(), request.ExpectedVersion), request.GetVersion())
 	if err != nil {
-		return nil, policyStatus(err)
+		return nil, err
 	}
 	return &toolgatev1.RollbackPolicyResponse{Policy: p.withDocument(entry)}, nil
 }
@@ -121,7 +118,7 @@ func (p policyService) configure(ctx context.Context, caller *keys.Caller, reque
 	settings := engine.Settings{ShadowMode: request.ShadowMode, Autonomy: request.GetAutonomy()}
 	entry, err := p.library.Configure(ctx, policyEdit(caller, request.GetName(), request.ExpectedVersion), settings)
 	if err != nil {
-		return nil, policyStatus(err)
+		return nil, err
 	}
 	return &toolgatev1.ConfigurePolicyResponse{Policy: p.withDocument(entry)}, nil
 }
@@ -129,7 +126,7 @@ func (p policyService) configure(ctx context.Context, caller *keys.Caller, reque
 func (p policyService) diff(ctx context.Context, _ *keys.Caller, request *toolgatev1.DiffPolicyRequest) (*toolgatev1.DiffPolicyResponse, error) {
 	diff, err := p.library.Diff(ctx, request.GetName(), request.GetFromVersion(), request.GetToVersion(), request.GetDocument())
 	if err != nil {
-		return nil, policyStatus(err)
+		return nil, err
 	}
 	return &toolgatev1.DiffPolicyResponse{Diff: diff}, nil
 }
@@ -164,43 +161,4 @@ func historyPageSize(asked int32) (int, error) {
 		return 0, status.Error(codes.InvalidArgument, "page_size is negative")
 	}
 	return min(cmp.Or(int(asked), usual), largest), nil
-}
-
-var policyCodes = map[error]codes.Code{
-	policies.ErrInvalid:  codes.InvalidArgument,
-	policies.ErrNotFound: codes.NotFound,
-	policies.ErrReadOnly: codes.FailedPrecondition,
-	policies.ErrStale:    codes.Aborted,
-	policies.ErrLimit:    codes.ResourceExhausted,
-	store.ErrUnavailable: codes.Unavailable,
-}
-
-func policyStatus(err error) error {
-	if problems, ok := errors.AsType[engine.Problems](err); ok {
-		return status.Error(codes.InvalidArgument, listProblems(problems))
-	}
-	for kind, code := range policyCodes {
-		if errors.Is(err, kind) {
-			return status.Error(code, err.Error())
-		}
-	}
-	return status.FromContextError(err).Err()
-}
-
-// maxProblemBytes keeps a status, which travels percent-encoded in a header, within the 8 KiB that gRPC clients accept.
-const maxProblemBytes = 5 << 10
-
-// listProblems gives one problem a line.
-func listProblems(problems engine.Problems) string {
-	var lines []string
-	room := maxProblemBytes
-	for i, problem := range problems {
-		line := fmt.Sprintf("%.400s", problem)
-		if room -= len(strconv.QuoteToASCII(line)); room < 0 {
-			lines = append(lines, fmt.Sprintf("and %d more, which CheckPolicy lists", len(problems)-i))
-			break
-		}
-		lines = append(lines, line)
-	}
-	return strings.Join(lines, "\n")
 }

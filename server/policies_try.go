@@ -31,7 +31,7 @@ func (p policyService) check(ctx context.Context, _ *keys.Caller, request *toolg
 	})
 	problems, isAnswer := errors.AsType[engine.Problems](err)
 	if !isAnswer {
-		return nil, policyStatus(err)
+		return nil, err
 	}
 	for _, problem := range problems {
 		response.Errors = append(response.Errors, problemMessage(problem))
@@ -68,7 +68,7 @@ func (p policyService) dryRun(ctx context.Context, _ *keys.Caller, request *tool
 		err = p.library.Draft(ctx, cmp.Or(call.Policy, p.set.DefaultName()), request.GetDocument(), try)
 	}
 	if err != nil {
-		return nil, policyStatus(err)
+		return nil, err
 	}
 	return response, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolgate/toolgate/engine"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
+	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/server/policies"
 	"github.com/toolgate/toolgate/server/replay"
@@ -27,13 +28,13 @@ const (
 // replays serves PolicyService.Replay.
 type replays struct {
 	library           *policies.Library
-	events            eventService
+	events            *events.Log
 	admitted, running *semaphore.Weighted
 }
 
 func (s *Server) replayMethod() method {
 	r := replays{
-		library: s.policies.Library(), events: eventService{events: s.events, logger: s.config.Logger},
+		library: s.policies.Library(), events: s.events,
 		admitted: semaphore.NewWeighted(maxReplays), running: semaphore.NewWeighted(int64(max(1, runtime.GOMAXPROCS(0)/coresPerReplay))),
 	}
 	return serverStream(s, toolgatev1.PolicyService_Replay_FullMethodName, r.serve)
@@ -54,7 +55,7 @@ func (r replays) serve(ctx context.Context, _ *keys.Caller, request *toolgatev1.
 		return nil
 	})
 	if err != nil {
-		return policyStatus(err)
+		return err
 	}
 	if err := r.awaitTurn(ctx, send); err != nil {
 		return err
@@ -78,22 +79,18 @@ func (r replays) awaitTurn(ctx context.Context, send func(*toolgatev1.ReplayResp
 			return err
 		}
 	}
-	return status.FromContextError(ctx.Err()).Err()
+	return ctx.Err()
 }
 
 // scan gives back the turn.
 func (r replays) scan(ctx context.Context, source *replay.Source, run *replay.Replay, send func(*toolgatev1.ReplayResponse) error) error {
 	defer r.running.Release(1)
-	var unsent error
 	told := time.Now()
-	err := source.Scan(ctx, r.events.events, run.Add, func() error {
-		if time.Since(told) >= progressEvery {
-			unsent, told = send(&toolgatev1.ReplayResponse{Done: source.Read}), time.Now()
+	return source.Scan(ctx, r.events, run.Add, func() error {
+		if time.Since(told) < progressEvery {
+			return nil
 		}
-		return unsent
+		told = time.Now()
+		return send(&toolgatev1.ReplayResponse{Done: source.Read})
 	})
-	if err != nil && unsent == nil {
-		return r.events.failure(ctx, err)
-	}
-	return unsent
 }

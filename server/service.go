@@ -15,7 +15,7 @@ import (
 )
 
 // service is one implementation, served over gRPC, Connect and gRPC-Web. Its
-// methods get a caller that access.go admits, and fail with a gRPC status.
+// methods get a caller that access.go admits, and fail as failures.go says.
 type service struct {
 	// desc is the generated description, of which the name and the file are used.
 	desc    *grpc.ServiceDesc
@@ -51,7 +51,7 @@ func (s service) registerConnect(mux *guardedMux, options connect.HandlerOption)
 }
 
 // unary serves an RPC that answers promptly.
-func unary[Request, Response any](path string, handle func(context.Context, *keys.Caller, *Request) (*Response, error)) method {
+func unary[Request, Response any](s *Server, path string, handle func(context.Context, *keys.Caller, *Request) (*Response, error)) method {
 	return method{
 		path: path,
 		unary: func(caller any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
@@ -59,12 +59,13 @@ func unary[Request, Response any](path string, handle func(context.Context, *key
 			if err := decode(request); err != nil {
 				return nil, err
 			}
-			return call(ctx, caller.(*keys.Caller), request, handle)
+			response, err := call(ctx, caller.(*keys.Caller), request, handle)
+			return response, s.failure(ctx, path, err)
 		},
 		connect: func(options connect.HandlerOption) http.Handler {
 			return connect.NewUnaryHandlerSimple(path, func(ctx context.Context, request *Request) (*Response, error) {
 				response, err := call(ctx, callerOf(ctx), request, handle)
-				return response, connectError(err)
+				return response, connectError(s.failure(ctx, path, err))
 			}, options)
 		},
 	}
@@ -82,7 +83,7 @@ func call[Request, Response any](
 
 // longPoll serves a unary RPC that may wait. Its context also ends when the key is revoked or the server stops.
 func longPoll[Request, Response any](s *Server, path string, handle func(context.Context, *keys.Caller, *Request) (*Response, error)) method {
-	return unary(path, func(ctx context.Context, caller *keys.Caller, request *Request) (response *Response, err error) {
+	return unary(s, path, func(ctx context.Context, caller *keys.Caller, request *Request) (response *Response, err error) {
 		err = s.whileAdmitted(ctx, caller, func(ctx context.Context) (err error) {
 			response, err = handle(ctx, caller, request)
 			return err
@@ -104,12 +105,13 @@ func serverStream[Request, Response any](
 			if err := onSpareStack(s.config.Logger, func() error { return stream.RecvMsg(request) }); err != nil {
 				return err
 			}
-			return handle(stream.Context(), caller.(*keys.Caller), request, func(response *Response) error {
+			err := handle(stream.Context(), caller.(*keys.Caller), request, func(response *Response) error {
 				if response == nil {
 					return stream.SendHeader(nil)
 				}
 				return typed.Send(response)
 			})
+			return s.failure(stream.Context(), path, err)
 		}},
 		connect: func(options connect.HandlerOption) http.Handler {
 			return connect.NewServerStreamHandlerSimple(path,
@@ -119,7 +121,7 @@ func serverStream[Request, Response any](
 						return connectError(revokedError(caller))
 					}
 					return connectError(s.whileAdmitted(ctx, caller, func(ctx context.Context) error {
-						return handle(ctx, caller, request, stream.Send)
+						return s.failure(ctx, path, handle(ctx, caller, request, stream.Send))
 					}))
 				}, options)
 		},
