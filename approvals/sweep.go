@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/toolgate/toolgate/internal/duration"
 	"github.com/toolgate/toolgate/store"
 )
 
@@ -28,10 +29,8 @@ func (s *Service) sweepLoop(ctx context.Context) {
 		if failing = err != nil; more && !failing {
 			continue
 		}
-		select {
-		case <-ctx.Done():
+		if !duration.Pause(ctx, sweepInterval) {
 			return
-		case <-time.After(sweepInterval):
 		}
 	}
 }

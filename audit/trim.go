@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/toolgate/toolgate/internal/duration"
 	"github.com/toolgate/toolgate/store"
 )
 
@@ -19,14 +20,7 @@ const (
 
 // KeepBounded removes the oldest entries past the limit, until ctx ends. Every replica may run it.
 func KeepBounded(ctx context.Context, s store.Store, logger *slog.Logger) {
-	ticker := time.NewTicker(trimInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for duration.Pause(ctx, trimInterval) {
 		for _, section := range sections {
 			// Others report an outage.
 			if err := trim(ctx, s, section, keep); err != nil && !errors.Is(err, store.ErrUnavailable) {

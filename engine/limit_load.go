@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
 	"github.com/toolgate/toolgate/engine/internal/number"
+	"github.com/toolgate/toolgate/internal/duration"
 )
 
 const (
@@ -197,15 +198,8 @@ func (l *loader) whole(n *node, what string, least, most int64) int64 {
 
 // duration reads a time of up to a year, which may start with a number of days.
 func (l *loader) duration(n *node, what string, least time.Duration) time.Duration {
-	text := strings.ToLower(strings.ReplaceAll(n.text, " ", ""))
-	days, rest, found := strings.Cut(text, "d")
-	if !found {
-		days, rest = "0", cmp.Or(text, "none")
-	}
-	hours, errDays := time.ParseDuration(days + "h")
-	length, errRest := time.ParseDuration(cmp.Or(rest, "0"))
-	valid := errDays == nil && errRest == nil && strings.Trim(days, "0123456789.") == "" && hours <= maxWindow/24 && length >= 0 && length <= maxWindow
-	if length += 24 * hours; !valid || length < least || length > maxWindow {
+	length, ok := duration.Parse(n.text)
+	if !ok || length < least || length > maxWindow {
 		l.fail(n.position, "invalid_value", fmt.Sprintf("%s must be a duration from %v to 366d", what, least), "write it in s, m, h or d, such as 10m or 7d")
 	}
 	return (length + time.Millisecond - 1).Truncate(time.Millisecond)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolgate/toolgate/engine/internal/detect"
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
+	"github.com/toolgate/toolgate/internal/duration"
 )
 
 // Limits on how long a hold waits.
@@ -149,9 +150,9 @@ func (l *loader) approvalTTL(n *node) time.Duration {
 	if n == nil {
 		return defaultApprovalTTL
 	}
-	ttl, err := time.ParseDuration(strings.ToLower(n.text))
-	if err != nil || ttl < minApprovalTTL || ttl > maxApprovalTTL {
-		l.fail(n.position, "invalid_value", `"approval_ttl" must be a duration from 1s to 720h`, "write it in s, m or h, such as 15m or 48h")
+	ttl, ok := duration.Parse(n.text)
+	if !ok || ttl < minApprovalTTL || ttl > maxApprovalTTL {
+		l.fail(n.position, "invalid_value", `"approval_ttl" must be a duration from 1s to 30d`, "write it in s, m, h or d, such as 15m or 2d")
 	}
 	return ttl
 }

@@ -16,6 +16,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/toolgate/toolgate/internal/duration"
 	"github.com/toolgate/toolgate/store"
 )
 
@@ -46,7 +47,7 @@ func (s *Sender) drain(ctx context.Context, e *endpoint) error {
 		if err != nil {
 			return err
 		}
-		pause(ctx, rest) // with the lease held, so that other replicas rest too
+		duration.Pause(ctx, rest) // with the lease held, so that other replicas rest too
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolgate/toolgate/internal/duration"
 	"github.com/toolgate/toolgate/store"
 )
 
@@ -25,7 +26,7 @@ func withLease(ctx context.Context, st store.Store, key string, work func(contex
 	var renewals sync.WaitGroup
 	renewals.Go(func() {
 		defer stop()
-		for pause(held, leaseTTL/4) {
+		for duration.Pause(held, leaseTTL/4) {
 			renewed, err := writeLease(ctx, st, key, version, leaseTTL)
 			if err != nil {
 				return
@@ -52,14 +53,4 @@ func writeLease(ctx context.Context, st store.Store, key string, version store.V
 		tx.Put(key, nil, ttl)
 	}
 	return st.Commit(ctx, tx)
-}
-
-// pause reports whether ctx outlasted the wait.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
 }

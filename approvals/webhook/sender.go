@@ -16,6 +16,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/toolgate/toolgate/internal/duration"
 	"github.com/toolgate/toolgate/store"
 )
 
@@ -98,7 +99,7 @@ func NewSender(st store.Store, config Config) (*Sender, error) {
 		s.workers.Go(func() { s.serve(ctx, e) })
 	}
 	s.workers.Go(func() {
-		for again := true; again; again = pause(ctx, time.Hour) {
+		for again := true; again; again = duration.Pause(ctx, time.Hour) {
 			_ = s.dropAbandoned(ctx) // the next round tries again
 		}
 	})

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -53,55 +52,40 @@ func approvalsCommand() *cobra.Command {
 	return cmd
 }
 
-// list prints a page at a time, so that its memory does not grow with the list.
 func (o *approvalsOptions) list(cmd *cobra.Command, client toolgatev1.ApprovalServiceClient, _ []string) error {
 	name := strings.TrimPrefix(strings.ToUpper(o.state), statePrefix)
-	request := &toolgatev1.ListApprovalsRequest{State: toolgatev1.ApprovalState(toolgatev1.ApprovalState_value[statePrefix+name]), PageSize: 500}
+	request := &toolgatev1.ListApprovalsRequest{State: toolgatev1.ApprovalState(toolgatev1.ApprovalState_value[statePrefix+name])}
 	if request.State == toolgatev1.ApprovalState_APPROVAL_STATE_UNSPECIFIED && name != "ALL" {
 		return fmt.Errorf("--state is pending, approved, rejected, expired, used or all, not %q", o.state)
 	}
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	var listed uint
-	for more := true; more; more = request.PageToken != "" && (o.limit == 0 || listed < o.limit) {
-		if o.limit > 0 {
-			request.PageSize = int32(min(uint(request.PageSize), o.limit-listed))
-		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
-		page, err := client.ListApprovals(ctx, request)
-		cancel()
-		if err != nil {
-			return o.remote.failure(err)
-		}
-		for _, approval := range page.GetApprovals() {
-			if listed++; !o.asJSON {
-				printApprovalRow(table, approval, listed == 1)
-			} else if err := printMessage(cmd.OutOrStdout(), approval); err != nil {
-				return err
+	first := true
+	listed, err := askPages(cmd, &o.remote, client.ListApprovals, request, paging{&request.PageSize, &request.PageToken, o.limit},
+		func(page *toolgatev1.ListApprovalsResponse) (int, error) {
+			holds := page.GetApprovals()
+			if o.asJSON {
+				return len(holds), printMessages(cmd.OutOrStdout(), holds)
 			}
-		}
-		if err := table.Flush(); err != nil {
-			return err
-		}
-		request.PageToken = page.GetNextPageToken()
-	}
-	if listed == 0 && !o.asJSON {
+			for _, approval := range holds {
+				printApprovalRow(table, approval, first)
+				first = false
+			}
+			return len(holds), table.Flush()
+		})
+	if err == nil && listed == 0 && !o.asJSON {
 		printLine(cmd.ErrOrStderr(), "No holds (--state %s).", o.state)
 	}
-	return nil
+	return err
 }
 
 func (o *approvalsOptions) show(cmd *cobra.Command, client toolgatev1.ApprovalServiceClient, args []string) error {
-	ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
-	defer cancel()
-	found, err := client.GetApproval(ctx, &toolgatev1.GetApprovalRequest{ApprovalId: args[0]})
+	found, err := ask(cmd, &o.remote, client.GetApproval, &toolgatev1.GetApprovalRequest{ApprovalId: args[0]})
 	return o.print(cmd, found.GetApproval(), err)
 }
 
 func (o *approvalsOptions) resolve(resolution toolgatev1.Resolution) approvalsRun {
 	return func(cmd *cobra.Command, client toolgatev1.ApprovalServiceClient, args []string) error {
-		ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
-		defer cancel()
-		resolved, err := client.ResolveApproval(ctx, &toolgatev1.ResolveApprovalRequest{ApprovalId: args[0], Resolution: resolution, Comment: o.comment})
+		resolved, err := ask(cmd, &o.remote, client.ResolveApproval, &toolgatev1.ResolveApprovalRequest{ApprovalId: args[0], Resolution: resolution, Comment: o.comment})
 		return o.print(cmd, resolved.GetApproval(), err)
 	}
 }
@@ -109,7 +93,7 @@ func (o *approvalsOptions) resolve(resolution toolgatev1.Resolution) approvalsRu
 // print reports the outcome of a call about one hold.
 func (o *approvalsOptions) print(cmd *cobra.Command, approval *toolgatev1.Approval, err error) error {
 	if err != nil {
-		return o.remote.failure(err)
+		return err
 	}
 	if o.asJSON {
 		return printMessage(cmd.OutOrStdout(), approval)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -11,40 +10,31 @@ import (
 
 type auditOptions struct {
 	remote remote
-	limit  int
+	limit  uint
 	asJSON bool
 }
 
 func auditCommand() *cobra.Command {
 	var o auditOptions
 	cmd := operatorCommand(&o.remote, "audit", "List who changed policies and keys and resolved holds, newest first", 0, toolgatev1.NewAuditServiceClient, o.list)
-	cmd.Flags().IntVar(&o.limit, "limit", 50, "the most entries to list; 0 lists all")
+	cmd.Flags().UintVar(&o.limit, "limit", 50, "the most entries to list; 0 lists all")
 	addJSONFlag(cmd, &o.asJSON)
 	return cmd
 }
 
 func (o *auditOptions) list(cmd *cobra.Command, client toolgatev1.AuditServiceClient, _ []string) error {
-	if o.limit < 0 {
-		return errors.New("--limit is negative")
-	}
-	const largestPage = 1000
 	var entries []*toolgatev1.AuditEntry
-	for request := (&toolgatev1.ListAuditEntriesRequest{PageSize: largestPage}); ; {
-		if o.limit > 0 {
-			request.PageSize = int32(min(o.limit-len(entries), largestPage))
-		}
-		page, err := ask(cmd, &o.remote, client.ListAuditEntries, request)
-		if err != nil {
-			return err
-		}
-		entries = append(entries, page.GetEntries()...)
-		if request.PageToken = page.GetNextPageToken(); request.PageToken == "" {
-			break
-		}
-		if len(entries) == o.limit {
-			defer printLine(cmd.ErrOrStderr(), "There are older entries; --limit 0 lists all.")
-			break
-		}
+	request := new(toolgatev1.ListAuditEntriesRequest)
+	_, err := askPages(cmd, &o.remote, client.ListAuditEntries, request, paging{&request.PageSize, &request.PageToken, o.limit},
+		func(page *toolgatev1.ListAuditEntriesResponse) (int, error) {
+			entries = append(entries, page.GetEntries()...)
+			return len(page.GetEntries()), nil
+		})
+	if err != nil {
+		return err
+	}
+	if request.GetPageToken() != "" {
+		defer printLine(cmd.ErrOrStderr(), "There are older entries; --limit 0 lists all.")
 	}
 	if o.asJSON {
 		return printMessages(cmd.OutOrStdout(), entries)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -15,8 +14,6 @@ import (
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/server/events"
 )
-
-const largestEventPage = 1000
 
 type eventsOptions struct {
 	remote                remote
@@ -91,32 +88,17 @@ func parseTimeFlag(flag, text string) (stamp *timestamppb.Timestamp, err error) 
 	return stamp, err
 }
 
-// pageSize is how many to ask for once some are listed.
-func (o *eventsOptions) pageSize(listed int) int32 {
-	if o.limit == 0 {
-		return largestEventPage
-	}
-	return int32(min(o.limit-uint(listed), largestEventPage))
-}
-
-// eachPage takes a page at a time, so that its memory does not grow with the list.
 func (o *eventsOptions) eachPage(cmd *cobra.Command, client toolgatev1.EventServiceClient, take func([]*toolgatev1.Event) error) error {
-	listed := 0
-	for more := true; more; more = o.filter.PageToken != "" && o.pageSize(listed) > 0 {
-		o.filter.PageSize = o.pageSize(listed)
-		ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
-		page, err := client.ListEvents(ctx, &o.filter)
-		cancel()
-		if err != nil {
-			return o.remote.failure(err)
-		}
-		if err := take(page.GetEvents()); err != nil {
-			return err
-		}
-		for _, loss := range page.GetLosses() {
-			printLoss(cmd.ErrOrStderr(), loss)
-		}
-		listed, o.filter.PageToken = listed+len(page.GetEvents()), page.GetNextPageToken()
+	listed, err := askPages(cmd, &o.remote, client.ListEvents, &o.filter, paging{&o.filter.PageSize, &o.filter.PageToken, o.limit},
+		func(page *toolgatev1.ListEventsResponse) (int, error) {
+			err := take(page.GetEvents())
+			for _, loss := range page.GetLosses() {
+				printLoss(cmd.ErrOrStderr(), loss)
+			}
+			return len(page.GetEvents()), err
+		})
+	if err != nil {
+		return err
 	}
 	if listed == 0 && !o.asJSON {
 		printLine(cmd.ErrOrStderr(), "No events match.")
@@ -140,11 +122,9 @@ func (o *eventsOptions) export(cmd *cobra.Command, client toolgatev1.EventServic
 	}
 	if o.limit, o.filter.OldestFirst = 0, true; o.filter.Until == nil {
 		// The newest event is the end, by the server's clock, or a busy server would keep the export going for ever.
-		ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
-		defer cancel()
-		newest, err := client.ListEvents(ctx, &toolgatev1.ListEventsRequest{PageSize: 1})
+		newest, err := ask(cmd, &o.remote, client.ListEvents, &toolgatev1.ListEventsRequest{PageSize: 1})
 		if err != nil {
-			return o.remote.failure(err)
+			return err
 		}
 		for _, e := range newest.GetEvents() {
 			o.filter.Until = timestamppb.New(e.GetTime().AsTime().Add(time.Nanosecond))
@@ -208,31 +188,20 @@ func (o *eventsOptions) follow(cmd *cobra.Command, client toolgatev1.EventServic
 
 func (o *eventsOptions) runs(cmd *cobra.Command, client toolgatev1.EventServiceClient, _ []string) error {
 	table, request := o.newTable(cmd, runColumns), new(toolgatev1.ListRunsRequest)
-	for more := true; more; more = request.PageToken != "" && o.pageSize(table.rows) > 0 {
-		request.PageSize = o.pageSize(table.rows)
-		ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
-		page, err := client.ListRuns(ctx, request)
-		cancel()
-		if err != nil {
-			return o.remote.failure(err)
-		}
-		if err := printRows(table, page.GetRuns(), runCells); err != nil {
-			return err
-		}
-		request.PageToken = page.GetNextPageToken()
-	}
-	if table.rows == 0 && !o.asJSON {
+	listed, err := askPages(cmd, &o.remote, client.ListRuns, request, paging{&request.PageSize, &request.PageToken, o.limit},
+		func(page *toolgatev1.ListRunsResponse) (int, error) {
+			return len(page.GetRuns()), printRows(table, page.GetRuns(), runCells)
+		})
+	if err == nil && listed == 0 && !o.asJSON {
 		printLine(cmd.ErrOrStderr(), "No runs. Calls that share a run_id make one.")
 	}
-	return nil
+	return err
 }
 
 func (o *eventsOptions) tools(cmd *cobra.Command, client toolgatev1.EventServiceClient, _ []string) error {
-	ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
-	defer cancel()
-	seen, err := client.ListTools(ctx, &toolgatev1.ListToolsRequest{Policy: o.filter.Policy})
+	seen, err := ask(cmd, &o.remote, client.ListTools, &toolgatev1.ListToolsRequest{Policy: o.filter.Policy})
 	if err != nil {
-		return o.remote.failure(err)
+		return err
 	}
 	err = printRows(o.newTable(cmd, toolColumns), seen.GetTools(), toolCells)
 	if seen.GetTruncated() {

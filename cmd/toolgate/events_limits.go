@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolgate/toolgate/internal/duration"
 	"github.com/toolgate/toolgate/server/events"
 )
 
@@ -19,32 +20,20 @@ func addEventLimitFlags(cmd *cobra.Command, limits *events.Limits) {
 	cmd.Flags().Var((*eventBytes)(&limits.MaxBytes), "events-max-bytes", "the most that the events of all replicas take in the store: a `size` from 1MB to 16GiB")
 }
 
-const day = 24 * time.Hour
-
-// parseAge reads a Go duration, or a number of days.
-func parseAge(text string) (time.Duration, error) {
-	text = strings.ToLower(strings.TrimSpace(text))
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		days, err := strconv.ParseUint(number, 10, 16)
-		return time.Duration(days) * day, err
-	}
-	return time.ParseDuration(text)
-}
-
 type eventAge time.Duration
 
 func (a *eventAge) Type() string { return "duration" }
 
 func (a *eventAge) String() string {
-	if time.Duration(*a)%day == 0 {
-		return fmt.Sprintf("%dd", time.Duration(*a)/day)
+	if time.Duration(*a)%duration.Day == 0 {
+		return fmt.Sprintf("%dd", time.Duration(*a)/duration.Day)
 	}
 	return time.Duration(*a).String()
 }
 
 func (a *eventAge) Set(text string) error {
-	age, err := parseAge(text)
-	if err != nil || age < time.Second {
+	age, ok := duration.Parse(text)
+	if !ok || age < time.Second {
 		return errors.New("give a second or more, such as 36h or 30d")
 	}
 	*a = eventAge(age)

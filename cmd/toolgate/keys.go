@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -59,11 +58,9 @@ func (o *keysOptions) create(cmd *cobra.Command, client toolgatev1.KeyServiceCli
 	if role == toolgatev1.Role_ROLE_UNSPECIFIED {
 		return fmt.Errorf("--role is agent, reviewer or admin, not %q", o.role)
 	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
-	defer cancel()
-	made, err := client.CreateKey(ctx, &toolgatev1.CreateKeyRequest{Name: args[0], Role: role, Policy: o.policy})
+	made, err := ask(cmd, &o.remote, client.CreateKey, &toolgatev1.CreateKeyRequest{Name: args[0], Role: role, Policy: o.policy})
 	if err != nil {
-		return o.remote.failure(err)
+		return err
 	}
 	if o.asJSON {
 		return printMessage(cmd.OutOrStdout(), made)
@@ -75,26 +72,22 @@ func (o *keysOptions) create(cmd *cobra.Command, client toolgatev1.KeyServiceCli
 
 func (o *keysOptions) list(cmd *cobra.Command, client toolgatev1.KeyServiceClient, _ []string) error {
 	var all []*toolgatev1.Key
-	for request := new(toolgatev1.ListKeysRequest); ; {
-		ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
-		page, err := client.ListKeys(ctx, request)
-		cancel()
-		if err != nil {
-			return o.remote.failure(err)
-		}
-		all = append(all, page.GetKeys()...)
-		if request.PageToken = page.GetNextPageToken(); request.PageToken == "" {
-			return o.print(cmd.OutOrStdout(), all...)
-		}
+	request := new(toolgatev1.ListKeysRequest)
+	_, err := askPages(cmd, &o.remote, client.ListKeys, request, paging{size: &request.PageSize, token: &request.PageToken},
+		func(page *toolgatev1.ListKeysResponse) (int, error) {
+			all = append(all, page.GetKeys()...)
+			return len(page.GetKeys()), nil
+		})
+	if err != nil {
+		return err
 	}
+	return o.print(cmd.OutOrStdout(), all...)
 }
 
 func (o *keysOptions) revoke(cmd *cobra.Command, client toolgatev1.KeyServiceClient, args []string) error {
-	ctx, cancel := context.WithTimeout(cmd.Context(), o.remote.timeout)
-	defer cancel()
-	revoked, err := client.RevokeKey(ctx, &toolgatev1.RevokeKeyRequest{KeyId: args[0]})
+	revoked, err := ask(cmd, &o.remote, client.RevokeKey, &toolgatev1.RevokeKeyRequest{KeyId: args[0]})
 	if err != nil {
-		return o.remote.failure(err)
+		return err
 	}
 	return o.print(cmd.OutOrStdout(), revoked.GetKey())
 }

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/toolgate/toolgate/internal/duration"
 )
 
 // parseMoment reads a flag's time: an age, an RFC 3339 time, or a date, which starts at local midnight.
 func parseMoment(flag, text string) (time.Time, error) {
-	if age, err := parseAge(text); err == nil && age >= 0 {
+	if age, ok := duration.Parse(text); ok {
 		return time.Now().Add(-age), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {

@@ -1,16 +1,11 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 )
@@ -85,29 +80,6 @@ func (o *policiesOptions) expectedVersion() *int64 {
 	return &o.expected
 }
 
-// problemLine matches the start of the server's words for a mistake in a document, or a test that fails.
-var problemLine = regexp.MustCompile(`^[^\n]*:\d+:\d+: `)
-
-// ask makes one call. It prints the causes for which the server refuses a document, one a line.
-func ask[Request, Response any](
-	cmd *cobra.Command, r *remote, rpc func(context.Context, Request, ...grpc.CallOption) (Response, error), request Request,
-) (Response, error) {
-	ctx, cancel := context.WithTimeout(cmd.Context(), r.timeout)
-	defer cancel()
-	response, err := rpc(ctx, request)
-	if err == nil {
-		return response, nil
-	}
-	if failed := status.Convert(err); failed.Code() == codes.InvalidArgument && problemLine.MatchString(failed.Message()) {
-		for line := range strings.SplitSeq(failed.Message(), "\n") {
-			printLine(cmd.ErrOrStderr(), "%s", line)
-		}
-		printLine(cmd.ErrOrStderr(), "toolgate: the server refused the policy, which stays as it was")
-		return response, exitRefused
-	}
-	return response, r.failure(err)
-}
-
 // versionAt reads an operand that may be left out, and is then 0.
 func versionAt(args []string, i int) (int64, error) {
 	if i >= len(args) {
@@ -155,15 +127,14 @@ func (o *policiesOptions) get(cmd *cobra.Command, client policyClient, args []st
 
 func (o *policiesOptions) history(cmd *cobra.Command, client policyClient, args []string) error {
 	var versions []*toolgatev1.Policy
-	for request := (&toolgatev1.ListPolicyVersionsRequest{Name: args[0]}); ; {
-		page, err := ask(cmd, &o.remote, client.ListPolicyVersions, request)
-		if err != nil {
-			return err
-		}
-		versions = append(versions, page.GetVersions()...)
-		if request.PageToken = page.GetNextPageToken(); request.PageToken == "" {
-			break
-		}
+	request := &toolgatev1.ListPolicyVersionsRequest{Name: args[0]}
+	_, err := askPages(cmd, &o.remote, client.ListPolicyVersions, request, paging{size: &request.PageSize, token: &request.PageToken},
+		func(page *toolgatev1.ListPolicyVersionsResponse) (int, error) {
+			versions = append(versions, page.GetVersions()...)
+			return len(page.GetVersions()), nil
+		})
+	if err != nil {
+		return err
 	}
 	if o.asJSON {
 		return printMessages(cmd.OutOrStdout(), versions)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -163,24 +162,19 @@ func (p *pastCalls) readServer(cmd *cobra.Command, add func(*replay.Call)) error
 	}
 	defer conn.Close()
 	client, progress := toolgatev1.NewEventServiceClient(conn), newProgress(cmd.ErrOrStderr())
-	request := &toolgatev1.ListEventsRequest{Since: p.wireSince(), PageSize: wire.MaxBatchCalls, OldestFirst: true}
-	for {
-		ctx, cancel := context.WithTimeout(cmd.Context(), p.remote.timeout)
-		page, err := client.ListEvents(ctx, request)
-		if cancel(); err != nil {
-			return p.remote.failure(err)
-		}
-		var call replay.Call
-		for _, message := range page.GetEvents() {
-			if call.SetEvent(new(events.FromMessage(message))); p.Admits(&call) {
-				add(&call)
+	request := &toolgatev1.ListEventsRequest{Since: p.wireSince(), OldestFirst: true}
+	_, err = askPages(cmd, &p.remote, client.ListEvents, request, paging{size: &request.PageSize, token: &request.PageToken},
+		func(page *toolgatev1.ListEventsResponse) (int, error) {
+			var call replay.Call
+			for _, message := range page.GetEvents() {
+				if call.SetEvent(new(events.FromMessage(message))); p.Admits(&call) {
+					add(&call)
+				}
 			}
-		}
-		progress.show(p.Read)
-		if request.PageToken = page.GetNextPageToken(); request.GetPageToken() == "" {
-			return nil
-		}
-	}
+			progress.show(p.Read)
+			return len(page.GetEvents()), nil
+		})
+	return err
 }
 
 // nothingFound explains why no call was found, given the events that each policy has.

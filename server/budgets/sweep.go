@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/toolgate/toolgate/internal/duration"
 	"github.com/toolgate/toolgate/store"
 )
 
@@ -15,14 +16,7 @@ const (
 
 // Run gives keys back the room of their expired buckets, until ctx ends.
 func (l *Ledger) Run(ctx context.Context) {
-	ticker := time.NewTicker(sweepInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for duration.Pause(ctx, sweepInterval) {
 		// A conflict is another replica's sweep, and others report an outage.
 		if err := l.sweep(ctx); err != nil && store.AsConflict(err) == nil && !errors.Is(err, store.ErrUnavailable) {
 			l.logger.Error("sweeping budgets failed", "error", err)

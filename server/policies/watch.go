@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolgate/toolgate/engine"
+	"github.com/toolgate/toolgate/internal/duration"
 )
 
 // Files are polled, since that sees an edit, a rename and a swapped link alike, on any file system.
@@ -90,15 +91,8 @@ func (s *Set) Watch(ctx context.Context) {
 		defer following.Wait()
 		following.Go(func() { s.library.follower.Run(ctx) })
 	}
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-	for polls := 1; ; polls++ {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			s.poll(polls%rereadPolls == 0)
-		}
+	for polls := 1; duration.Pause(ctx, pollInterval); polls++ {
+		s.poll(polls%rereadPolls == 0)
 	}
 }
 
