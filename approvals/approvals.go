@@ -57,6 +57,9 @@ var (
 	ErrTokenInvalid = errors.New("the approval token is not valid for this call")
 	// ErrTokenUsed means that the token has let its call through already.
 	ErrTokenUsed = errors.New("the approval token has been used")
+	// ErrOutdated is a Spender's word that the reviewer was not told of all that now stops the call.
+	// The approval then expires, so that the call can be held anew.
+	ErrOutdated = errors.New("the approval does not cover all that stops the call")
 	// ErrNotApproved comes from RedeemApproved when the call has no approved, unspent hold.
 	ErrNotApproved = errors.New("the call has no approval to use")
 
@@ -104,8 +107,8 @@ type Call struct {
 	ArgumentsDigest [32]byte
 
 	// Spend, if set, takes the store's place for the transaction that spends the call's approval,
-	// and may add to it. An error of its own leaves the approval unspent. It binds no token.
-	Spend Committer
+	// and may add to it. An error of its own leaves the approval unspent, but see ErrOutdated. It binds no token.
+	Spend Spender
 }
 
 // Details tell a reviewer why a call was held. This package only keeps them.

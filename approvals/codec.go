@@ -25,7 +25,7 @@ func (h *hold) fields(c *codec) {
 	c.times(&h.CreatedAt, &h.ExpiresAt, &h.ResolvedAt, &h.FinishedAt)
 	c.texts(&h.ID, &h.Owner, &h.AgentID, &h.RunID, &h.Policy, &h.Tool, &h.Arguments, &h.masked,
 		&h.OwnerName, &h.DecisionID, &h.PolicyVersion, &h.RuleLabel, &h.RuleDigest, &h.Reason,
-		&h.Reviewer, &h.Comment, &h.call, &h.openedIn, &h.approvedIn, &h.secret, &h.messageID)
+		&h.Reviewer, &h.Comment, &h.call, &h.openedIn, &h.approvedIn, &h.secret, &h.messageID, &h.scope)
 	for i := range h.RiskFactors {
 		c.texts(&h.RiskFactors[i])
 	}

@@ -20,6 +20,7 @@ type hold struct {
 	ttl      time.Duration
 	call     string // the digest of the Call
 	masked   string // the masked arguments, while they differ from Arguments
+	scope    string // as in Request
 	size     uint64 // of the arguments as sent
 	weight   uint64 // roughly the size of the record when it was opened
 

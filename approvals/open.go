@@ -19,6 +19,8 @@ type Request struct {
 	// Arguments is the JSON text as sent, for the reviewer. MaskedArguments is
 	// what webhooks carry and what stays once the hold is finished. Neither may be empty.
 	Arguments, MaskedArguments string
+	// Scope says what an approval would lift. This package only hands it to Call.Spend.
+	Scope string
 	// TTL is how long the hold waits, and how long its token lasts. The default is DefaultTTL.
 	TTL time.Duration
 }
@@ -106,12 +108,12 @@ func (r *Request) hold() (*hold, error) {
 			ID: idPrefix + randomHex(), State: Pending, Details: r.Details, Arguments: r.Arguments,
 			Owner: r.Owner, AgentID: r.AgentID, RunID: r.RunID, Policy: r.Policy, Tool: r.Tool,
 		},
-		revision: 1, ttl: cmp.Or(r.TTL, DefaultTTL), call: r.digest(), size: uint64(len(r.Arguments)),
+		revision: 1, ttl: cmp.Or(r.TTL, DefaultTTL), call: r.digest(), scope: r.Scope, size: uint64(len(r.Arguments)),
 	}
 	h.RiskFactors = slices.Clone(r.RiskFactors)
 	if r.MaskedArguments != r.Arguments {
 		h.masked = r.MaskedArguments
 	}
-	h.weight = uint64(len(h.Arguments) + len(h.masked) + details)
+	h.weight = uint64(len(h.Arguments) + len(h.masked) + len(h.scope) + details)
 	return h, nil
 }

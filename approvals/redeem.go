@@ -7,8 +7,8 @@ import (
 	"github.com/toolgate/toolgate/store"
 )
 
-// Committer is a store's Commit. In a conflict, the records of tx must come first.
-type Committer func(ctx context.Context, tx *store.Tx) (store.Version, error)
+// Spender is a store's Commit that is also told the hold's Scope. In a conflict, the records of tx must come first.
+type Spender func(ctx context.Context, tx *store.Tx, scope string) (store.Version, error)
 
 // Redeem spends a token on the call for which it was given. Among all replicas,
 // exactly one Redeem or RedeemApproved of an approval succeeds. Its own errors
@@ -45,19 +45,32 @@ func (s *Service) RedeemApproved(ctx context.Context, call Call) (Approval, erro
 }
 
 // spend uses up a hold that passes check. It returns refusal if the hold is missing or not approved.
-func (s *Service) spend(ctx context.Context, id string, commit Committer, refusal error, check func(*hold) error) (Approval, error) {
-	if commit == nil {
-		commit = s.store.Commit
-	}
-	h, err := s.updateBy(ctx, commit, id, func(h *hold, now store.Stamp) (*hold, error) {
+func (s *Service) spend(ctx context.Context, id string, spender Spender, refusal error, check func(*hold) error) (Approval, error) {
+	end, scope := Used, ""
+	finish := func(h *hold, now store.Stamp) (*hold, error) {
 		if err := check(h); err != nil {
 			return nil, err
 		}
 		if h.State != Approved {
 			return nil, refusal
 		}
-		return h.finish(Used, asStored(now.Time)), nil
-	})
+		next := h.finish(end, asStored(now.Time))
+		if scope = h.scope; end == Expired {
+			next.ExpiresAt = next.FinishedAt
+		}
+		return next, nil
+	}
+	commit := s.store.Commit
+	if spender != nil {
+		commit = func(ctx context.Context, tx *store.Tx) (store.Version, error) { return spender(ctx, tx, scope) }
+	}
+	h, err := s.updateBy(ctx, commit, id, finish)
+	if errors.Is(err, ErrOutdated) {
+		end = Expired
+		if _, err = s.update(ctx, id, finish); err == nil {
+			err = ErrOutdated
+		}
+	}
 	if errors.Is(err, ErrNotFound) {
 		return Approval{}, refusal
 	} else if err != nil {

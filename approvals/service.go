@@ -82,7 +82,7 @@ const maxAttempts = 32
 
 var errContended = store.Unavailable(errors.New("the hold keeps changing"))
 
-func (s *Service) commit(ctx context.Context, commit Committer, tx *store.Tx) (store.Version, error) {
+func (s *Service) commit(ctx context.Context, commit committer, tx *store.Tx) (store.Version, error) {
 	version, err := commit(ctx, tx)
 	if err != nil {
 		return version, err
@@ -100,7 +100,7 @@ func (s *Service) commit(ctx context.Context, commit Committer, tx *store.Tx) (s
 }
 
 // commitHold commits a transaction that stores h.
-func (s *Service) commitHold(ctx context.Context, commit Committer, tx *store.Tx, h *hold) (err error) {
+func (s *Service) commitHold(ctx context.Context, commit committer, tx *store.Tx, h *hold) (err error) {
 	if h.version, err = s.commit(ctx, commit, tx); err == nil {
 		s.recent.note(h)
 	}

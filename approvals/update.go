@@ -9,6 +9,9 @@ import (
 // decision returns the next step of a hold, or the hold itself to leave it alone.
 type decision func(*hold, store.Stamp) (*hold, error)
 
+// committer is a store's Commit, or what stands in for it.
+type committer func(context.Context, *store.Tx) (store.Version, error)
+
 // update takes a live hold through a decision, atomically and only before its time runs out.
 //
 // It starts from a guess, which is cheaper than a read. A commit proves the
@@ -18,7 +21,7 @@ func (s *Service) update(ctx context.Context, id string, decide decision, additi
 	return s.updateBy(ctx, s.store.Commit, id, decide, additions...)
 }
 
-func (s *Service) updateBy(ctx context.Context, commit Committer, id string, decide decision, additions ...func(*store.Tx, *hold)) (*hold, error) {
+func (s *Service) updateBy(ctx context.Context, commit committer, id string, decide decision, additions ...func(*store.Tx, *hold)) (*hold, error) {
 	stored, err := s.guess(ctx, id)
 	if err != nil {
 		return nil, err

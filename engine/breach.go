@@ -22,6 +22,8 @@ type Breach struct {
 	Charge
 	now  time.Time
 	wait int64
+	// all has this breach, and then those of the call's other limits.
+	all []Breach
 }
 
 // RetryAfter is the time, rounded up to seconds, until the call may succeed. It is 0 if waiting will not help.
@@ -52,6 +54,21 @@ func spellDuration(d time.Duration) (text string) {
 		text += strings.NewReplacer("h0m0s", "h", "m0s", "m", "h0m", "h").Replace(d.String())
 	}
 	return text
+}
+
+// maxNamedBreaches bounds the reason of a hold.
+const maxNamedBreaches = 8
+
+// Reasons is Reason for every limit in the call's way. A reviewer is told this, and so may lift the Waiver.
+func (b *Breach) Reasons() string {
+	var reasons []string
+	for i := range min(len(b.all), maxNamedBreaches) {
+		reasons = append(reasons, b.all[i].Reason())
+	}
+	if more := len(b.all) - len(reasons); more > 0 {
+		reasons = append(reasons, "budgets and sequences beyond these stop it, "+strconv.Itoa(more)+" in all")
+	}
+	return strings.Join(reasons, "; also, ")
 }
 
 // Reason says what stops the call, and until when.
@@ -86,6 +103,9 @@ func (b *Breach) Reason() string {
 func (p *Policy) Stop(ruled Decision, b *Breach) Decision {
 	l := b.Limit
 	d := Decision{Verdict: l.Verdict, ReasonCode: CodeBudgetExceeded, Reason: b.Reason(), Rule: &l.Rule}
+	if l.Verdict == PendingApproval {
+		d.Reason = b.Reasons()
+	}
 	advice := l.own.message
 	switch {
 	case l.Kind == KindSequence:

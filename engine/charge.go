@@ -107,8 +107,10 @@ func (l *Limit) Subject(origin *Origin) string {
 
 func (l *Limit) bucket(origin *Origin) BucketID {
 	name := append(make([]byte, 0, 128), l.ID[:]...)
-	if l.Per != PerPolicy {
-		name = append(appendSized(name, origin.Key), l.Subject(origin)...)
+	if subject := l.Subject(origin); subject != "" {
+		name = append(append(name, 's'), subject...)
+	} else if l.Per != PerPolicy {
+		name = append(append(name, 'k'), origin.Key...)
 	}
 	sum := sha256.Sum256(name)
 	return BucketID(sum[:])

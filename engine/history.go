@@ -37,9 +37,9 @@ func (h *History) limit(ruled Decision, call Call, origin *Origin) Decision {
 	if len(charges) == 0 {
 		return ruled
 	}
-	breach := h.Settle(charges, origin.Time, false)
+	breach := h.Settle(charges, origin.Time, "")
 	if breach != nil && origin.Approved {
-		_ = h.Settle(charges, origin.Time, true)
+		_ = h.Settle(charges, origin.Time, WaiveAll)
 	}
 	if breach == nil || breach.Limit.Verdict == ruled.Enforced() {
 		return ruled
@@ -56,9 +56,9 @@ func (h *History) charges(ruled Decision, call Call, origin *Origin) []Charge {
 }
 
 // Settle is the package's Settle on the history's tallies.
-func (h *History) Settle(charges []Charge, now time.Time, approved bool) *Breach {
+func (h *History) Settle(charges []Charge, now time.Time, waiver Waiver) *Breach {
 	tallies := h.Tallies(charges)
-	breach := Settle(charges, tallies, now, approved)
+	breach := Settle(charges, tallies, now, waiver)
 	if len(h.buckets) >= h.sweepAt {
 		// A new map gives back the old one's memory.
 		maps.DeleteFunc(h.buckets, func(_ BucketID, r remembered) bool { return !r.Expiry(r.limit).After(now) })

@@ -14,7 +14,8 @@ const (
 	KindSequence = "sequence"
 )
 
-// Whose calls a budget or a sequence takes together. A run or an agent is one under one key.
+// Whose calls a budget or a sequence takes together. A run or an agent is the same under
+// any key. Calls that name none are taken together by their key.
 const (
 	PerRun    = "run"
 	PerAgent  = "agent"
@@ -57,6 +58,8 @@ type Limit struct {
 	// path is the Sum, and items what must each have an amount, if it sums over a list.
 	path, items *selector.Path
 	sumAt       position
+	// mark stands for the limit in a Waiver. It follows from the ID and the Max.
+	mark string
 	// own has the message and the risk factors.
 	own *rule
 	// identity is the ID before the policy's name is known.

@@ -53,6 +53,8 @@ func (l *loader) limits(root *node, policy string) (set limits) {
 			kind.read(n, limit)
 			sum := sha256.Sum256(appendSized(limit.identity, policy))
 			limit.ID, limit.identity = [8]byte(sum[:]), nil
+			sum = sha256.Sum256(limit.Max.Append(sum[:]))
+			limit.mark = string(sum[:markSize])
 			set.all = append(set.all, limit)
 		}
 	}

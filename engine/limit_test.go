@@ -87,9 +87,9 @@ func TestWhatCounts(t *testing.T) {
 func TestWhoSharesABucket(t *testing.T) {
 	origins := []engine.Origin{
 		{Key: "k", Agent: "a", Run: "r"}, {Key: "k", Agent: "a", Run: "s"}, {Key: "k", Agent: "b", Run: "r"},
-		{Key: "l", Agent: "a", Run: "r"}, {Key: "k"}, {Key: "k"}, {Key: "kr"}, {Key: "ka"},
+		{Key: "l", Agent: "a", Run: "r"}, {Key: "k"}, {Key: "k"}, {Key: "r"}, {Key: "a"}, {Key: "m"}, {Key: "m", Agent: "m", Run: "m"},
 	}
-	for per, want := range map[string]string{"run": "aadaadaa", "agent": "adaaadaa", "key": "addaddaa", "policy": "addddddd"} {
+	for per, want := range map[string]string{"run": "aaddadaaaa", "agent": "adadadaaaa", "key": "addaddaaad", "policy": "addddddddd"} {
 		h, got := load(t, "budgets: [{max: 1, window: 1h, per: "+per+"}]").NewHistory(), ""
 		for _, origin := range origins {
 			origin.Time = noon

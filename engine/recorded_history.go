@@ -2,7 +2,6 @@ package engine
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/toolgate/toolgate/engine/internal/number"
@@ -113,11 +112,7 @@ func (h *RecordedHistory) startDoubting(charges []Charge, now time.Time) {
 	}
 	for i, tally := range h.history.Tallies(charges) {
 		if c := &charges[i]; h.doubtful[c.Bucket] == nil {
-			h.doubtful[c.Bucket] = &bounds{tally.clone(), tally.clone(), c.Limit}
+			h.doubtful[c.Bucket] = &bounds{tally.Clone(), tally.Clone(), c.Limit}
 		}
 	}
-}
-
-func (t *Tally) clone() Tally {
-	return Tally{times: slices.Clone(t.times), amounts: slices.Clone(t.amounts)}
 }

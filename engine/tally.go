@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -33,11 +34,10 @@ type Tally struct {
 
 // Settle is the one step of all budgets and sequences. It holds a call's charges
 // against their tallies, of which those of one bucket must be the same. The call
-// counts in all of them, or in none if the result is not nil. An approved call is
-// stopped only by a limit that denies.
-func Settle(charges []Charge, tallies []*Tally, now time.Time, approved bool) *Breach {
-	breach := Judge(charges, tallies, now)
-	if breach != nil && (!approved || breach.Limit.Verdict == Deny) {
+// counts in all of them, or in none if the result is not nil. The waiver is that of
+// the call's approval, if it has one.
+func Settle(charges []Charge, tallies []*Tally, now time.Time, waiver Waiver) *Breach {
+	if breach := Judge(charges, tallies, now); breach != nil && !waiver.lifts(breach) {
 		return breach
 	}
 	for i := range charges {
@@ -58,15 +58,21 @@ func (t *Tally) count(c *Charge, now time.Time) {
 
 // Judge is Settle without counting. Of the limits that stop the call, it names
 // the strictest, and of those the one that stops it longest.
-func Judge(charges []Charge, tallies []*Tally, now time.Time) (worst *Breach) {
+func Judge(charges []Charge, tallies []*Tally, now time.Time) *Breach {
+	var all []Breach
 	for i := range charges {
-		c := &charges[i]
-		wait := tallies[i].wait(c, now.UnixMilli())
-		if wait > 0 && (worst == nil || c.Limit.Verdict < worst.Limit.Verdict || c.Limit.Verdict == worst.Limit.Verdict && wait > worst.wait) {
-			worst = &Breach{Charge: *c, now: now, wait: wait}
+		if wait := tallies[i].wait(&charges[i], now.UnixMilli()); wait > 0 {
+			all = append(all, Breach{Charge: charges[i], now: now, wait: wait})
 		}
 	}
-	return worst
+	if all == nil {
+		return nil
+	}
+	slices.SortStableFunc(all, func(a, b Breach) int {
+		return cmp.Or(cmp.Compare(a.Limit.Verdict, b.Limit.Verdict), cmp.Compare(b.wait, a.wait))
+	})
+	all[0].all = all
+	return &all[0]
 }
 
 // forget drops what has left the window.

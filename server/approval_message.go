@@ -44,10 +44,11 @@ func approvalMessage(a *approvals.Approval, policies pipeline.Policies) *toolgat
 	return message
 }
 
-// ruleChanged reports whether the policy in force, which may be nil, no longer has the rule that held the call.
+// ruleChanged reports whether the policy in force, which may be nil, no longer has the rule, budget or sequence that held the call.
 func ruleChanged(a *approvals.Approval, policy *engine.Policy) bool {
 	return policy == nil || policy.Version() != a.PolicyVersion &&
-		!slices.ContainsFunc(policy.Rules(), func(rule *engine.Rule) bool { return rule.Digest == a.RuleDigest })
+		!slices.ContainsFunc(policy.Rules(), func(rule *engine.Rule) bool { return rule.Digest == a.RuleDigest }) &&
+		!slices.ContainsFunc(policy.Limits(), func(limit *engine.Limit) bool { return limit.Digest == a.RuleDigest })
 }
 
 // validText is for text that nothing has checked. Protobuf refuses to encode a

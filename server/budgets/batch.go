@@ -222,7 +222,7 @@ func (b *batch) count(e *entry, now time.Time, spent map[string]int64) error {
 			before = append(before, tallies[i].Clone())
 		}
 	}
-	if breach := engine.Settle(e.Charges, tallies, now, e.spend != nil); breach != nil {
+	if breach := engine.Settle(e.Charges, tallies, now, e.waiver); breach != nil {
 		return Stopped{breach}
 	}
 	var growth int64
@@ -238,7 +238,7 @@ func (b *batch) count(e *entry, now time.Time, spent map[string]int64) error {
 		return ErrFull
 	}
 	for i := range e.Charges {
-		b.byID[e.Charges[i].Bucket].accept()
+		b.byID[e.Charges[i].Bucket].accept(key)
 	}
 	if growth > 0 {
 		spent[key] += growth

@@ -69,17 +69,17 @@ type bucket struct {
 	header
 	subject, keyName string
 	tally            *engine.Tally
-	// owner is the key that pays for the bucket.
-	owner string
-	// The weight is paid in the store, accepted in the batch, and needed after the call at hand.
-	paid, accepted, needed int64
+	// The weight is accepted so far, and needed after the call at hand.
+	accepted, needed int64
+	// receipts are for the weight that this batch has accepted. Each is paid by the key whose call needed it.
+	receipts []receipt
 	// value is the record to be.
 	value []byte
 }
 
 func (b *bucket) decode() (err error) {
 	value := b.record.Value
-	b.tally, b.paid, b.accepted, b.needed = new(engine.Tally), 0, 0, 0
+	b.tally, b.accepted, b.needed, b.receipts = new(engine.Tally), 0, 0, nil
 	if b.record.Version == store.Absent {
 		b.birth = rand.Uint32()
 		return nil
@@ -88,8 +88,7 @@ func (b *bucket) decode() (err error) {
 	if b.header, ok = readHeader(value); !ok {
 		return errDamaged
 	}
-	b.paid, value = leastWeight<<value[headerSize-1], value[headerSize:]
-	b.accepted, b.needed = b.paid, b.paid
+	b.accepted, value = leastWeight<<value[headerSize-1], value[headerSize:]
 	for _, text := range []*string{&b.subject, &b.keyName} {
 		if len(value) == 0 || len(value) <= int(value[0]) {
 			return errDamaged
@@ -125,7 +124,6 @@ func (b *bucket) growth(call *Call) int64 {
 	if b.needed = max(b.accepted, leastWeight); !b.metered() {
 		return 0
 	}
-	b.owner = call.Origin.Key
 	b.encode()
 	for len(b.value) > leastValue && int64(len(b.value)) > b.needed-leastWeight {
 		b.needed *= 2
@@ -133,10 +131,16 @@ func (b *bucket) growth(call *Call) int64 {
 	return b.needed - b.accepted
 }
 
-func (b *bucket) accept() {
-	if b.tally.Changed {
-		b.accepted = b.needed
+// accept grants the bucket's growth, at the cost of a key.
+func (b *bucket) accept(key string) {
+	if !b.tally.Changed || b.needed <= b.accepted {
+		return
 	}
+	r := receipt{limit: b.limit.ID, bucket: b.id}
+	if b.metered() {
+		r.earlier, r.weight, r.owner = b.accepted, b.needed-b.accepted, key
+	}
+	b.receipts, b.accepted = append(b.receipts, r), b.needed
 }
 
 func clip(text string, size int) string {
@@ -146,20 +150,17 @@ func clip(text string, size int) string {
 	return strings.ToValidUTF8(text, "")
 }
 
-// put adds the bucket's write to tx, and appends its new receipt, if it has one.
+// put adds the bucket's write to tx, and appends its new receipts.
 func (b *bucket) put(tx *store.Tx, now time.Time, receipts []string) []string {
 	b.value = make([]byte, 0, max(len(b.record.Value)+16, leastValue/2)) // A transaction keeps its values.
 	b.encode()
 	b.expiry = b.tally.Expiry(b.limit)
 	tx.Put(b.key, b.value, max(b.expiry.Sub(now), time.Millisecond))
-	if b.accepted == b.paid {
-		return receipts
+	for _, r := range b.receipts {
+		r.header = b.header
+		receipts = append(receipts, r.member())
 	}
-	r := receipt{limit: b.limit.ID, bucket: b.id, header: b.header}
-	if b.metered() {
-		r.earlier, r.weight, r.owner = b.paid, b.accepted-b.paid, b.owner
-	}
-	return append(receipts, r.member())
+	return receipts
 }
 
 // receipt is a member of the index. Those of one limit are in the order of their expiry.

@@ -69,10 +69,40 @@ func (l *Ledger) Settle(ctx context.Context, call *Call) error {
 	return e.err
 }
 
+// SettleAll is Settle for each call in order, in as few commits as will hold them.
+// Once the store has failed, the remaining calls fail with it.
+func (l *Ledger) SettleAll(ctx context.Context, calls []*Call) []error {
+	entries := make([]entry, len(calls))
+	var heads []*entry
+	open := map[string]*entry{} // No two policies share a bucket, so only the order within each matters.
+	for i, call := range calls {
+		e := &entries[i]
+		e.Call, e.ctx = call, ctx
+		if head := open[call.Policy.Name()]; head != nil && head.size()+e.size() <= engine.MaxLimits {
+			head.followers, head.followersSize = append(head.followers, e), head.followersSize+e.size()
+		} else {
+			heads, open[call.Policy.Name()] = append(heads, e), e
+		}
+	}
+	var outage error
+	for _, head := range heads {
+		if outage != nil {
+			head.fail(outage)
+		} else if l.join(head); errors.Is(head.err, store.ErrUnavailable) {
+			outage = head.err
+		}
+	}
+	outcomes := make([]error, len(calls))
+	for i := range entries {
+		outcomes[i] = entries[i].err
+	}
+	return outcomes
+}
+
 // SettleApproved is Settle for a call that a person has approved, and Commit for the
 // transaction that spends the approval: both happen, or neither. A conflict is that of spend.
-func (l *Ledger) SettleApproved(ctx context.Context, call *Call, spend *store.Tx) (store.Version, error) {
-	e := &entry{Call: call, ctx: ctx, spend: spend}
+func (l *Ledger) SettleApproved(ctx context.Context, call *Call, spend *store.Tx, waiver engine.Waiver) (store.Version, error) {
+	e := &entry{Call: call, ctx: ctx, spend: spend, waiver: waiver}
 	l.join(e)
 	return e.version, e.err
 }

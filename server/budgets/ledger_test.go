@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -114,7 +115,7 @@ func TestAnApprovalAndItsCountsGoTogether(t *testing.T) {
 			tx := new(store.Tx)
 			tx.Check("approval", store.Absent)
 			tx.Put("approval", nil, 0)
-			_, err := l.SettleApproved(ctx, callOf(p, "a", `{"n":`+amount+"}", engine.Origin{}), tx)
+			_, err := l.SettleApproved(ctx, callOf(p, "a", `{"n":`+amount+"}", engine.Origin{}), tx, "")
 			return err
 		}
 		gone, cancel := context.WithCancel(t.Context())
@@ -195,5 +196,28 @@ func TestABucketPaysForItsGrowthAndOutlivesItsReceipt(t *testing.T) {
 		if members, _ := a.Range(t.Context(), store.Range{Index: receiptIndex, Limit: 9}); len(members) != 2 {
 			t.Errorf("%d receipts", len(members))
 		}
+	})
+}
+
+func TestKeysThatShareARunEachGetBackWhatTheyPaid(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, a, _ store.Store) {
+		l, p := New(a, Config{}), load(t, `sequences: [{per: run, window: 100ms, steps: [{min_count: 200}, {tool_name_glob: z}]}]`)
+		var calls []*Call
+		for _, key := range append([]string{"opens"}, slices.Repeat([]string{"grows"}, 199)...) {
+			calls = append(calls, callOf(p, "a", "", engine.Origin{Key: key, Run: "r"}))
+		}
+		passes(t, errors.Join(l.SettleAll(t.Context(), calls)...))
+		paid := func() string {
+			tx := new(store.Tx)
+			tx.Check("absent", 1)
+			tx.Add(counterOf("opens"), 1, 0)
+			tx.Add(counterOf("grows"), 1, 0)
+			_, err := a.Commit(t.Context(), tx)
+			return fmt.Sprint(store.AsConflict(err).Counters)
+		}
+		if got := paid(); got != "[512 512]" {
+			t.Errorf("the keys have paid %s", got)
+		}
+		redistest.Eventually(t, "both keys have their room back", func() bool { return l.sweep(t.Context()) == nil && paid() == "[0 0]" })
 	})
 }

@@ -17,7 +17,8 @@ const (
 
 // Use is how much of a budget one bucket has used.
 type Use struct {
-	// Subject is the run or agent id, cut to 64 bytes, or empty. KeyName is empty for a budget per policy.
+	// Subject is the run or agent id, cut to 64 bytes, or empty. KeyName is that of the
+	// bucket's first call, and is empty for a budget per policy.
 	Subject, KeyName string
 	Used             engine.Amount
 }

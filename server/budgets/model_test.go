@@ -1,6 +1,7 @@
 package budgets
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
@@ -32,16 +33,18 @@ type modelLimit struct {
 	sums  bool
 }
 
+func (l modelLimit) whose(c modelCall) string {
+	return cmp.Or(map[string]string{"policy": "all", "run": c.origin.Run, "agent": c.origin.Agent}[l.per], "key "+c.origin.Key)
+}
+
 func (l modelLimit) stops(ran []modelCall, c modelCall) bool {
 	if !strings.Contains(l.steps[len(l.steps)-1], c.tool) {
 		return false
 	}
 	total, next := new(big.Rat), 0
 	for _, earlier := range append(ran[:len(ran):len(ran)], c) {
-		same := l.per == "policy" || earlier.origin.Key == c.origin.Key &&
-			(l.per != "run" || earlier.origin.Run == c.origin.Run) && (l.per != "agent" || earlier.origin.Agent == c.origin.Agent)
 		switch {
-		case !same || l.window > 0 && earlier.second+l.window <= c.second:
+		case l.whose(earlier) != l.whose(c) || l.window > 0 && earlier.second+l.window <= c.second:
 		case l.max == nil:
 			if next < len(l.steps)-1 && earlier.amount != c.amount && strings.Contains(l.steps[next], earlier.tool) {
 				next++
@@ -145,6 +148,6 @@ func settleAs(t *testing.T, l *Ledger, call *Call) error {
 	}
 	spend := new(store.Tx)
 	spend.Put("approval", nil, 0)
-	_, err := l.SettleApproved(t.Context(), call, spend)
+	_, err := l.SettleApproved(t.Context(), call, spend, engine.WaiveAll)
 	return err
 }

@@ -29,14 +29,23 @@ func timeOf(call *Call) time.Time {
 
 // Settle is Ledger.Settle.
 func (o Offline) Settle(_ context.Context, call *Call) error {
-	if breach := o.history(call).Settle(call.Charges, timeOf(call), false); breach != nil {
+	if breach := o.history(call).Settle(call.Charges, timeOf(call), ""); breach != nil {
 		return Stopped{breach}
 	}
 	return nil
 }
 
+// SettleAll is Ledger.SettleAll.
+func (o Offline) SettleAll(ctx context.Context, calls []*Call) []error {
+	outcomes := make([]error, len(calls))
+	for i, call := range calls {
+		outcomes[i] = o.Settle(ctx, call)
+	}
+	return outcomes
+}
+
 // SettleApproved fails, since there are no approvals offline.
-func (Offline) SettleApproved(context.Context, *Call, *store.Tx) (store.Version, error) {
+func (Offline) SettleApproved(context.Context, *Call, *store.Tx, engine.Waiver) (store.Version, error) {
 	return store.Absent, errors.ErrUnsupported
 }
 

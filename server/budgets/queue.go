@@ -31,7 +31,11 @@ type entry struct {
 	*Call
 	ctx      context.Context
 	spend    *store.Tx
+	waiver   engine.Waiver
 	deadline time.Time
+	// followers are the same caller's next calls, which share this one's place in the queue.
+	followers     []*entry
+	followersSize int
 	// woken gets the batch that this entry is to lead, or nil once its outcome is set.
 	woken chan []*entry
 
@@ -39,10 +43,32 @@ type entry struct {
 	err     error
 }
 
+// size is the number of charges that the entry brings to a commit.
+func (e *entry) size() int { return len(e.Charges) + e.followersSize }
+
+func (e *entry) fail(err error) {
+	e.err = err
+	for _, follower := range e.followers {
+		follower.err = err
+	}
+}
+
+// withFollowers lists the calls of entries in the order in which they count.
+func withFollowers(entries []*entry) []*entry {
+	calls := make([]*entry, 0, len(entries))
+	for _, e := range entries {
+		calls = append(append(calls, e), e.followers...)
+		for _, follower := range e.followers {
+			follower.deadline = e.deadline
+		}
+	}
+	return calls
+}
+
 // join returns once e has its outcome.
 func (l *Ledger) join(e *entry) {
 	if err := e.ctx.Err(); err != nil {
-		e.err = store.Unavailable(err)
+		e.fail(store.Unavailable(err))
 		return
 	}
 	e.deadline = time.Now().Add(maxWait)
@@ -55,7 +81,7 @@ func (l *Ledger) join(e *entry) {
 		l.lead(policy, l.next(policy, false))
 	case len(waiting) >= maxWaiting:
 		l.mu.Unlock()
-		e.err = errCrowded
+		e.fail(errCrowded)
 	default:
 		e.woken = make(chan []*entry, 1)
 		l.waiting[policy] = append(waiting, e)
@@ -78,14 +104,14 @@ func (l *Ledger) lead(policy string, entries []*entry) {
 		}
 		for i, e := range entries {
 			if err != nil {
-				e.err = err
+				e.fail(err)
 			}
 			if i > 0 {
 				e.woken <- nil
 			}
 		}
 	}()
-	err = newBatch(l, policy, entries).settle(context.WithoutCancel(entries[0].ctx))
+	err = newBatch(l, policy, withFollowers(entries)).settle(context.WithoutCancel(entries[0].ctx))
 }
 
 // next takes the next batch from the queue, or all of it. An entry that spends an approval goes alone.
@@ -98,9 +124,9 @@ func (l *Ledger) next(policy string, all bool) []*entry {
 		delete(l.waiting, policy)
 		return waiting
 	}
-	size, charges := 1, len(waiting[0].Charges)
+	size, charges := 1, waiting[0].size()
 	for ; size < len(waiting) && waiting[0].spend == nil && waiting[size].spend == nil; size++ {
-		if charges += len(waiting[size].Charges); charges > engine.MaxLimits {
+		if charges += waiting[size].size(); charges > engine.MaxLimits {
 			break
 		}
 	}

@@ -10,7 +10,8 @@ import (
 )
 
 // DryRun gives the answer that Decide would under a policy, which may be nil, and the part
-// of each rule, budget and sequence in it. It opens no hold, and counts and logs nothing.
+// of each rule, budget and sequence in it. It opens no hold, and counts and logs nothing,
+// so its answer never says counted.
 func (p *Pipeline) DryRun(ctx context.Context, policy *engine.Policy, caller *keys.Caller, request *Request) (*toolgatev1.DecideResponse, []engine.Step) {
 	a := answer{Decision: evaluate(policy, caller, request)}
 	var steps []engine.Step
@@ -35,7 +36,9 @@ func (p *Pipeline) dryLimit(ctx context.Context, policy *engine.Policy, call *bu
 		p.refuseByFailure(ctx, call, a, err)
 		return nil
 	}
-	if breach := engine.Judge(call.Charges, tallies, now); breach != nil && ruled.Enforced() != engine.PendingApproval {
+	if breach := engine.Judge(call.Charges, tallies, now); ruled.Verdict == engine.PendingApproval {
+		a.warnReviewer(breach)
+	} else if breach != nil && ruled.Enforced() != engine.PendingApproval {
 		a.stop(policy, breach)
 	}
 	return policy.ExplainLimits(request.Call, ruled, call.Charges, tallies, now)

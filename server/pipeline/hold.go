@@ -37,6 +37,9 @@ func (p *Pipeline) hold(ctx context.Context, policy *engine.Policy, caller *keys
 	approval, err := p.openOrRedeem(ctx, policy, caller, request, counted, a)
 	a.approvalID = approval.ID
 	switch {
+	case errors.Is(err, approvals.ErrOutdated):
+		p.askAgain(ctx, policy, caller, *request, a)
+		return
 	case counted != nil && p.stopByLimit(counted, a, err):
 		a.Message += " The call's approval is not spent."
 	case err != nil:
@@ -55,6 +58,14 @@ func (p *Pipeline) hold(ctx context.Context, policy *engine.Policy, caller *keys
 	p.metrics.countHeld(a)
 }
 
+// askAgain decides anew a call whose approval has just expired, for a limit that its reviewer was not told of.
+func (p *Pipeline) askAgain(ctx context.Context, policy *engine.Policy, caller *keys.Caller, request Request, a *answer) {
+	request.ApprovalToken, *a = "", answer{id: a.id}
+	if p.settle(ctx, policy, caller, &request, a); a.Verdict == engine.PendingApproval {
+		a.Message += " Its earlier approval did not cover a budget or a sequence that now holds it."
+	}
+}
+
 // openOrRedeem returns a Used hold only if this very call has spent it.
 func (p *Pipeline) openOrRedeem(
 	ctx context.Context, policy *engine.Policy, caller *keys.Caller, request *Request, counted *budgets.Call, a *answer,
@@ -69,15 +80,19 @@ func (p *Pipeline) openOrRedeem(
 		Policy: policy.Name(), Tool: request.Tool, ArgumentsDigest: digest,
 	}
 	if counted != nil {
-		call.Spend = func(ctx context.Context, tx *store.Tx) (store.Version, error) {
-			return p.config.Ledger.SettleApproved(ctx, counted, tx)
+		call.Spend = func(ctx context.Context, tx *store.Tx, scope string) (store.Version, error) {
+			version, err := p.config.Ledger.SettleApproved(ctx, counted, tx, engine.Waiver(scope))
+			if stopped, ok := errors.AsType[budgets.Stopped](err); ok && stopped.Limit.Verdict == engine.PendingApproval {
+				err = approvals.ErrOutdated
+			}
+			return version, err
 		}
 	}
 	if request.ApprovalToken != "" {
 		return holds.Redeem(ctx, request.ApprovalToken, call)
 	}
 	held := approvals.Request{
-		Call: call, TTL: a.Rule.ApprovalTTL, Arguments: request.Arguments, MaskedArguments: policy.Mask(request.Call),
+		Call: call, Scope: string(a.waiver), TTL: a.Rule.ApprovalTTL, Arguments: request.Arguments, MaskedArguments: policy.Mask(request.Call),
 		Details: approvals.Details{
 			OwnerName: caller.Name, DecisionID: a.id, PolicyVersion: policy.Version(),
 			RuleLabel: a.Rule.Label, RuleDigest: a.Rule.Digest, Reason: a.Reason, RiskFactors: a.RiskFactors,

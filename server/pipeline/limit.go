@@ -20,7 +20,8 @@ const (
 // Ledger keeps the tallies of budgets and sequences. It is a *budgets.Ledger, or budgets.Offline.
 type Ledger interface {
 	Settle(context.Context, *budgets.Call) error
-	SettleApproved(context.Context, *budgets.Call, *store.Tx) (store.Version, error)
+	SettleAll(context.Context, []*budgets.Call) []error
+	SettleApproved(context.Context, *budgets.Call, *store.Tx, engine.Waiver) (store.Version, error)
 	Read(context.Context, *budgets.Call) ([]*engine.Tally, time.Time, error)
 }
 
@@ -43,15 +44,22 @@ func (p *Pipeline) limit(ctx context.Context, call *budgets.Call, request *Reque
 	case p.config.Ledger == nil:
 		a.needServer(call)
 	case a.Enforced() != engine.PendingApproval:
-		err := p.config.Ledger.Settle(ctx, call)
-		if a.counted = err == nil; a.counted || p.stopByLimit(call, a, err) {
-			p.storeAnswered()
-		} else {
-			p.refuseByFailure(ctx, call, a, err)
-			p.metrics.limited.WithLabelValues(a.ReasonCode).Inc()
-		}
+		p.takeOutcome(ctx, call, a, p.config.Ledger.Settle(ctx, call))
 	case !a.Shadowed && request.ApprovalToken == "":
-		p.warnReviewer(ctx, call, a)
+		// If this read fails, an approval lifts no limit.
+		if tallies, now, err := p.config.Ledger.Read(ctx, call); err == nil {
+			a.warnReviewer(engine.Judge(call.Charges, tallies, now))
+		}
+	}
+}
+
+// takeOutcome makes what came of settling a call its answer.
+func (p *Pipeline) takeOutcome(ctx context.Context, call *budgets.Call, a *answer, err error) {
+	if a.counted = err == nil; a.counted || p.stopByLimit(call, a, err) {
+		p.storeAnswered()
+	} else {
+		p.refuseByFailure(ctx, call, a, err)
+		p.metrics.limited.WithLabelValues(a.ReasonCode).Inc()
 	}
 }
 
@@ -71,12 +79,10 @@ func (p *Pipeline) refuseByFailure(ctx context.Context, call *budgets.Call, a *a
 		"this call falls under "+call.Charges[0].Limit.Name()+", and the store of its counts is unavailable", "Try the same call again in a moment.")
 }
 
-// warnReviewer adds to the reason of a hold what a budget or a sequence would say, since the approval may override it.
-func (p *Pipeline) warnReviewer(ctx context.Context, call *budgets.Call, a *answer) {
-	if tallies, now, err := p.config.Ledger.Read(ctx, call); err == nil { // Opening the hold will report a failure.
-		if breach := engine.Judge(call.Charges, tallies, now); breach != nil {
-			a.Reason += "; also, " + breach.Reason()
-		}
+// warnReviewer adds to the reason of a rule's hold the limits in the call's way, if any, so that its approval may lift them.
+func (a *answer) warnReviewer(breach *engine.Breach) {
+	if breach != nil {
+		a.Reason, a.waiver = a.Reason+"; also, "+breach.Reasons(), breach.Waiver()
 	}
 }
 
@@ -94,7 +100,7 @@ func (p *Pipeline) stopByLimit(call *budgets.Call, a *answer, err error) bool {
 }
 
 func (a *answer) stop(policy *engine.Policy, breach *engine.Breach) {
-	a.Decision, a.retryAfter = policy.Stop(a.Decision, breach), breach.RetryAfter()
+	a.Decision, a.retryAfter, a.waiver = policy.Stop(a.Decision, breach), breach.RetryAfter(), breach.Waiver()
 }
 
 // refuseCount denies a call that cannot be counted, in the name of its first budget or sequence.

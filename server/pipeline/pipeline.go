@@ -21,9 +21,6 @@ import (
 	"github.com/toolgate/toolgate/server/tracing"
 )
 
-// batchStoreTime bounds the time that one batch spends on a slow store.
-const batchStoreTime = 20 * time.Second
-
 // Policies finds the policy in force under a name. It must not block.
 type Policies interface {
 	// Find returns nil if there is none. The empty name finds the default policy.
@@ -65,11 +62,21 @@ var epoch = time.Now()
 // whatever goes wrong is a deny that names the cause.
 func (p *Pipeline) Decide(ctx context.Context, caller *keys.Caller, request *Request) *toolgatev1.DecideResponse {
 	start := time.Since(epoch)
-	policy := p.config.Policies.Find(cmp.Or(caller.Policy, request.Policy))
+	policy := p.policyFor(caller, request)
 	decision := answer{id: p.ids.next()}
 	p.settle(ctx, policy, caller, request, &decision)
+	return p.report(ctx, policy, caller, request, &decision, start)
+}
 
-	response := respond(policy, &decision)
+func (p *Pipeline) policyFor(caller *keys.Caller, request *Request) *engine.Policy {
+	return p.config.Policies.Find(cmp.Or(caller.Policy, request.Policy))
+}
+
+// report counts and logs an answer, and returns its wire form.
+func (p *Pipeline) report(
+	ctx context.Context, policy *engine.Policy, caller *keys.Caller, request *Request, decision *answer, start time.Duration,
+) *toolgatev1.DecideResponse {
+	response := respond(policy, decision)
 	now := time.Now()
 	took := now.Sub(epoch) - start
 	p.metrics.count(response.Policy, &decision.Decision, took)
@@ -94,37 +101,29 @@ func (p *Pipeline) Decide(ctx context.Context, caller *keys.Caller, request *Req
 	return response
 }
 
-// DecideBatch answers requests in order. Once the store has failed or the batch
-// has used its time, the remaining calls that need the store are denied at once.
-func (p *Pipeline) DecideBatch(ctx context.Context, caller *keys.Caller, requests []Request) []*toolgatev1.DecideResponse {
-	ctx, giveUp := context.WithTimeout(ctx, batchStoreTime)
-	defer giveUp()
-	responses := make([]*toolgatev1.DecideResponse, len(requests))
-	for i := range requests {
-		if responses[i] = p.Decide(ctx, caller, &requests[i]); responses[i].GetReasonCode() == CodeStoreUnavailable {
-			giveUp()
-		}
-	}
-	return responses
-}
-
 // settle runs the steps of a decision: the policy, and then what needs the store.
 func (p *Pipeline) settle(ctx context.Context, policy *engine.Policy, caller *keys.Caller, request *Request, a *answer) {
-	// A panic is a deny like any other, so that it spoils neither a batch nor a stream.
-	defer func() {
-		if cause := recover(); cause != nil {
-			p.config.Logger.Error("deciding a call panicked", "tool", engine.MaskText(Clip(request.Tool)), "panic", cause, "stack", string(debug.Stack()))
-			a.Decision = engine.Refusal(CodeInternalError, "the firewall failed while deciding this call")
-		}
-	}()
+	defer p.denyOnPanic(request, a)
 	a.Decision = evaluate(policy, caller, request)
 	counted := charged(policy, caller, request, a)
 	if counted != nil {
 		p.limit(ctx, counted, request, a)
 	}
-	// Neither shadow mode nor the inbound surface ever gives this verdict.
-	if a.Verdict == engine.PendingApproval && p.config.Holds != nil {
+	if p.holds(a) {
 		p.hold(ctx, policy, caller, request, counted, a)
+	}
+}
+
+// holds reports whether a call needs a hold. One in shadow mode or on the inbound surface never does.
+func (p *Pipeline) holds(a *answer) bool {
+	return a.Verdict == engine.PendingApproval && p.config.Holds != nil
+}
+
+// denyOnPanic is deferred. It makes a panic a deny like any other, which spoils neither a batch nor a stream.
+func (p *Pipeline) denyOnPanic(request *Request, a *answer) {
+	if cause := recover(); cause != nil {
+		p.config.Logger.Error("deciding a call panicked", "tool", engine.MaskText(Clip(request.Tool)), "panic", cause, "stack", string(debug.Stack()))
+		a.Decision = engine.Refusal(CodeInternalError, "the firewall failed while deciding this call")
 	}
 }
 

@@ -25,6 +25,8 @@ type answer struct {
 	counted bool
 	// retryAfter is when the budget or sequence that stops the call may let it pass, if it ever will.
 	retryAfter time.Duration
+	// waiver names the budgets and sequences that the reason tells of.
+	waiver engine.Waiver
 }
 
 // respond puts a decision in its wire form. policy is nil if none was found.
