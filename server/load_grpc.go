@@ -101,11 +101,11 @@ var unaryCalls = sync.Pool{New: func() any {
 }}
 
 func (c *grpcCall) begin(ctx context.Context, gate *load.Gate, how metering) {
-	c.ctx, c.metering, c.MaxWaiting = ctx, how, 0
+	c.ctx, c.metering = ctx, how
 	from, _ := peer.FromContext(ctx)
 	gate.Begin(&c.Call, from.LocalAddr, how.maxBytes)
 	if body, isBridged := ctx.Value(bodyKey{}).(io.Reader); isBridged {
-		c.frames, c.MaxWaiting = load.FramesOf(body), maxWaitingPerConn
+		c.frames = load.FramesOf(body)
 		return
 	}
 	// These methods of the stream are not public API: should an upgrade take them away, every test of a call fails.

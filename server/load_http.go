@@ -17,24 +17,20 @@ import (
 	"github.com/toolgate/toolgate/server/load"
 )
 
-// drainTime bounds the discarding of a refused body. An HTTP/1 client that is cut off while it sends sees no answer.
-const drainTime = 20 * time.Second
-
 // metered has a route read its body through the gate. If that fails, so does the handler's first read.
 func (s *Server) metered(route string, next http.Handler) http.Handler {
-	if access[route].public {
-		return next // These bound their own bodies.
-	}
-	how, isRPC := meteringOf(route), strings.HasPrefix(route, "/")
+	how, isRPC, isPublic := meteringOf(route), strings.HasPrefix(route, "/"), access[route].public
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		call := &httpCall{ResponseWriter: w, metering: how, ctx: r.Context(), body: r.Body, isHTTP1: r.ProtoMajor == 1}
 		s.gate.Begin(&call.Call, call.ctx.Value(http.LocalAddrContextKey).(net.Addr), how.maxBytes)
-		call.MaxWaiting = maxWaitingPerConn
 		defer call.End()
 
 		contentType := strings.ToLower(r.Header.Get("Content-Type"))
 		compressed := isRPC && r.Header.Get("Content-Encoding") == "gzip"
 		switch {
+		case isPublic: // These bound their own bodies, for which they need net/http's own writer.
+			next.ServeHTTP(w, r)
+			return
 		case isRPC && (strings.HasPrefix(contentType, "application/grpc") || strings.HasPrefix(contentType, "application/connect+")):
 			call.framed, r.Body = true, call
 		case compressed || how.lists || r.ContentLength < 0 || r.ContentLength > load.FreeBytes:
@@ -111,12 +107,13 @@ func (c *httpCall) took(message []byte, err error) {
 	}
 }
 
-// drain also ends the read of a slow sender, for which net/http would wait.
+// drain discards a refused body, since an HTTP/1 client that is cut off while it sends sees no answer.
+// It also ends the read of a slow sender, for which net/http would wait.
 func (c *httpCall) drain(cause error) {
 	controller := http.NewResponseController(c.ResponseWriter)
 	if !load.IsSlow(cause) {
-		_ = controller.SetReadDeadline(time.Now().Add(drainTime))
-		if _, err := io.Copy(io.Discard, c.body); err == nil {
+		_ = controller.SetReadDeadline(time.Now().Add(load.SendTimeout))
+		if c.Discard(c.body) == nil {
 			_ = controller.SetReadDeadline(time.Time{})
 			return
 		}

@@ -21,9 +21,7 @@ const (
 	// The windows are fixed, since grpc-go's adaptive ones cost a ping for each burst of calls.
 	// A stream's is what a call can make the server hold unasked: grpc-go widens it for a message that is being read.
 	streamWindowBytes = 128 << 10
-	connWindowBytes   = 4<<20 - 1 // the most that net/http takes
-	// maxWaitingPerConn is for net/http, where calls that wait for room could use up their connection's window.
-	maxWaitingPerConn = connWindowBytes / streamWindowBytes * 3 / 4
+	connWindowBytes   = 4 << 20
 	maxFrameBytes     = 64 << 10
 	// writeBufferBytes lets many batches share a system call. A connection has the buffer only while it writes.
 	writeBufferBytes = 256 << 10
@@ -84,7 +82,9 @@ func (s *Server) newHTTPServer(bridged *grpc.Server) *http.Server {
 		Protocols: &protocols,
 		HTTP2: &http.HTTP2Config{
 			MaxConcurrentStreams: maxStreamsPerConn, MaxReadFrameSize: maxFrameBytes,
-			MaxReceiveBufferPerStream: streamWindowBytes, MaxReceiveBufferPerConnection: connWindowBytes,
+			// Calls that wait for room must not use up the window of those that have it.
+			// net/http documents a limit of 4 MiB, and has none: TestOrdinaryCallsAreNotShed would tell.
+			MaxReceiveBufferPerStream: s.gate.Window(), MaxReceiveBufferPerConnection: maxStreamsPerConn * s.gate.Window(),
 		},
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,

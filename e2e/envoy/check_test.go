@@ -9,6 +9,7 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/structpb"
@@ -139,17 +140,20 @@ func TestOddCallsAreDeniedWithoutAnRPCError(t *testing.T) {
 	conn := servertest.Start(t, servertest.Config{Policy: checkPolicy}).Dial("")
 	garbage := new(emptypb.Empty)
 	garbage.ProtoReflect().SetUnknown([]byte{0x0a, 0x02, 0x22, 0x7f})
-	for cause, test := range map[string]struct {
-		message any
-		options []grpc.CallOption
-	}{
-		"not a CheckRequest": {message: garbage},
-	} {
-		got := outcome{new(authv3.CheckResponse)}
-		if err := conn.Invoke(t.Context(), authv3.Authorization_Check_FullMethodName, test.message, got.CheckResponse, test.options...); err != nil || got.allowed() {
-			t.Errorf("%s: allowed %v, %v", cause, got.allowed(), err)
+	got := outcome{new(authv3.CheckResponse)}
+	if err := conn.Invoke(t.Context(), authv3.Authorization_Check_FullMethodName, garbage, got.CheckResponse); err != nil || got.allowed() {
+		t.Errorf("allowed %v, %v", got.allowed(), err)
+	}
+	wantText(t, got.body(), "not a CheckRequest")
+}
+
+func TestACheckThatGRPCCompressedIsDecidedLikeAnyOther(t *testing.T) {
+	client := authv3.NewAuthorizationClient(servertest.Start(t, servertest.Config{Policy: checkPolicy}).Dial(""))
+	for tool, want := range map[string]bool{"read": true, "delete": false} {
+		response, err := client.Check(t.Context(), posted(toolCall(tool, "{}")), grpc.UseCompressor(gzip.Name))
+		if err != nil || (outcome{response}).allowed() != want {
+			t.Errorf("%s: %v, %v", tool, response, err)
 		}
-		wantText(t, got.body(), cause)
 	}
 }
 

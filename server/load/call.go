@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"runtime"
 	"sync/atomic"
 
 	"google.golang.org/grpc/codes"
@@ -20,8 +21,6 @@ import (
 type Call struct {
 	// MaxBytes is the size past which a message is a TooLargeError.
 	MaxBytes int
-	// MaxWaiting, if set, bounds the calls of the connection that may wait for room.
-	MaxWaiting int32
 
 	gate   *Gate
 	conn   *Conn
@@ -48,6 +47,7 @@ func (g *Gate) Begin(c *Call, local net.Addr, maxBytes int) {
 func (c *Call) End() {
 	c.ended.Store(true)
 	c.Release()
+	c.conn.took() // A small body is read past the gate.
 	c.conn.calls.Add(-1)
 }
 
@@ -73,7 +73,7 @@ func (c *Call) Reply(size int) {
 
 // AwaitPage waits for a turn to build a page of a list, which may be large however small its request.
 func (c *Call) AwaitPage(ctx context.Context) error {
-	t, err := c.enter(ctx, c.gate.pages, 1)
+	t, err := c.gate.enter(ctx, c.gate.pages, 1)
 	c.keep(t)
 	return err
 }
@@ -171,6 +171,19 @@ func (c *Call) Whole(ctx context.Context, body io.Reader, length int64, compress
 	return message.ReadOnlyData(), nil
 }
 
+// Discard reads the rest of a refused body, for which the connection is not blamed.
+func (c *Call) Discard(body io.Reader) error {
+	for {
+		c.conn.took()
+		runtime.Gosched() // Hundreds of these, each with a full time slice, would hold small calls up for seconds.
+		if _, err := io.CopyN(io.Discard, body, SmallBytes); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
 // receive reads a message of at most size bytes.
 func (c *Call) receive(ctx context.Context, size int, compressed bool, read func() (mem.Buffer, error)) (message mem.Buffer, err error) {
 	c.Release()
@@ -186,8 +199,8 @@ func (c *Call) receive(ctx context.Context, size int, compressed bool, read func
 		if compressed {
 			size = c.MaxBytes // until its end tells
 		}
-		if t, err = c.reserve(ctx, size); err == nil {
-			message, err = arrive(c.gate, t, read)
+		if t, err = c.gate.reserve(ctx, size); err == nil {
+			message, err = c.arrive(t.lane, size, read)
 		}
 	}
 	if err != nil {
@@ -196,7 +209,7 @@ func (c *Call) receive(ctx context.Context, size int, compressed bool, read func
 	c.conn.took()
 	if size = message.Len(); compressed {
 		if size, err = c.inflatedSize(message.ReadOnlyData()); err == nil && t == nil && size > SmallBytes {
-			t, err = c.reserve(ctx, size)
+			t, err = c.gate.reserve(ctx, size)
 		}
 	}
 	if work := max(size, message.Len()); err == nil && work > FreeBytes {

@@ -48,9 +48,11 @@ type Conn struct {
 	local  address
 	opened int64
 
-	calls, waiting atomic.Int32
-	// unread is what has come since a message was last taken, and unsent what has been answered and not written.
-	unread, unsent atomic.Int64
+	calls atomic.Int32
+	// received is all that has come, and taken what that was when a message was last taken.
+	received, taken atomic.Int64
+	// unsent is what has been answered and not written.
+	unsent atomic.Int64
 	// answeredIn is the round of relief in which it last had a reply, or 0.
 	answeredIn atomic.Int64
 }
@@ -66,7 +68,7 @@ func (c *Conn) LocalAddr() net.Addr { return &c.local }
 
 func (c *Conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	c.unread.Add(int64(n))
+	c.received.Add(int64(n))
 	if c.blame() > heavyBlame {
 		c.gate.grew(n)
 	}
@@ -98,8 +100,8 @@ func (c *Conn) Close() error {
 }
 
 func (c *Conn) took() {
-	if c.unread.Load() != 0 {
-		c.unread.Store(0)
+	if received := c.received.Load(); c.taken.Load() != received {
+		c.taken.Store(received)
 	}
 }
 
@@ -114,7 +116,7 @@ func (c *Conn) owe(size int) {
 
 // held estimates the bytes that closing the connection would free.
 func (c *Conn) held() int64 {
-	return connBytes + callBytes*int64(c.calls.Load()) + c.unread.Load() + c.unsent.Load()
+	return connBytes + callBytes*int64(c.calls.Load()) + c.received.Load() - c.taken.Load() + c.unsent.Load()
 }
 
 // blame ranks a connection for closing: by what it holds, less if it is at work, and more if it never was.

@@ -29,10 +29,10 @@ const (
 	// mediumBytes is the size up to which a message does not queue behind the largest.
 	mediumBytes = 256 << 10
 
-	// defaultMemory is the bound of a server that is told of none.
+	// defaultMemory is what load may take, besides the policies, of a server that is told of no limit.
 	defaultMemory = 1 << 30
-	// memoryPerCore is the memory past which more messages in hand would only queue for a core.
-	memoryPerCore = 256 << 20
+	// memoryPerCore is the memory past which more messages being decided would only queue for a core.
+	memoryPerCore = 512 << 20
 
 	logInterval = 10 * time.Second
 )
@@ -61,8 +61,9 @@ func IsSlow(err error) bool { return errors.Is(err, errSlow) }
 
 // Gate admits the load of one server.
 type Gate struct {
-	memory int64
-	logger *slog.Logger
+	memory  int64
+	limited bool // memory is a limit on the whole process
+	logger  *slog.Logger
 
 	small, medium, large, pages *lane
 	snapshots                   *semaphore.Weighted
@@ -78,15 +79,14 @@ type Gate struct {
 
 // New returns the Gate of a process that may use so many bytes, or 0 if that is not known.
 func New(memory int64, logger *slog.Logger, metrics prometheus.Registerer) *Gate {
-	g := &Gate{memory: cmp.Or(memory, defaultMemory), logger: logger, conns: map[*Conn]struct{}{}}
+	g := &Gate{memory: cmp.Or(memory, defaultMemory), limited: memory > 0, logger: logger, conns: map[*Conn]struct{}{}}
 	// A message in hand takes up to 4 times its size, and one being decided, if it is dense, 30 times.
 	share := min(g.memory, memoryPerCore*int64(runtime.GOMAXPROCS(0)))
 	g.small = newLane(0, share/2048)
-	g.medium = newLane(share/64, share/512)
-	g.large = newLane(share/12, share/128)
+	g.medium = newLane(g.memory/64, share/512)
+	g.large = newLane(g.memory/12, share/128)
 	g.pages = newLane(max(2, share/(128<<20)), 0)
 	g.snapshots = semaphore.NewWeighted(2 * g.pages.roomSize)
-	g.relief.collected.Store(new(time.Now()))
 
 	g.shed = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "toolgate_shed_total",
@@ -104,6 +104,10 @@ func New(memory int64, logger *slog.Logger, metrics prometheus.Registerer) *Gate
 	}))
 	return g
 }
+
+// Window is the bytes that a call may send unasked where they cannot be asked for at once, as from net/http.
+// It bounds a message's speed on a long link, and each call that waits for room holds as much.
+func (g *Gate) Window() int { return int(min(max(g.memory/2048, 128<<10), 1<<20)) }
 
 const (
 	causeBusy       = "busy"

@@ -6,20 +6,21 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 )
 
 const (
 	// maxWait bounds the wait for room, and then the wait for a turn to be decided.
-	maxWait = 3 * time.Second
+	maxWait = 10 * time.Second
 	// maxWaiting bounds the calls that wait for room in a lane. Each holds its flow-control window.
 	maxWaiting = 128
 
-	// While others want its room, a message must arrive within sendGrace, and a second more for each sendRate bytes.
-	sendGrace = 1500 * time.Millisecond
-	sendRate  = 4 << 20
-	// SendTimeout bounds the sending of a message at any time.
+	// SendTimeout bounds the sending of a message.
 	SendTimeout = time.Minute
+	// While others want its room, a message's connection must keep the pace for that in each of so many steps.
+	// A faster pace would cut off all the callers that share a slow link, and let none through.
+	sendSteps = 40
 )
 
 // lane is the allowance for messages of one range of sizes, counted in their bytes.
@@ -48,29 +49,31 @@ func (t *ticket) release() {
 }
 
 // reserve waits for room for a message.
-func (c *Call) reserve(ctx context.Context, size int) (*ticket, error) {
-	if err := c.gate.CheckMemory(); err != nil {
+func (g *Gate) reserve(ctx context.Context, size int) (*ticket, error) {
+	if err := g.CheckMemory(); err != nil {
 		return nil, err
 	}
+	l := g.large
 	if size <= mediumBytes {
-		return c.enter(ctx, c.gate.medium, int64(size))
+		l = g.medium
 	}
-	return c.enter(ctx, c.gate.large, int64(size))
+	if g.relief.tight.Load() { // Whatever fills the memory may stay, so messages go on, one at a time.
+		return g.enter(ctx, l, l.roomSize)
+	}
+	return g.enter(ctx, l, int64(size))
 }
 
-func (c *Call) enter(ctx context.Context, l *lane, size int64) (*ticket, error) {
+func (g *Gate) enter(ctx context.Context, l *lane, size int64) (*ticket, error) {
 	t := &ticket{lane: l, room: min(size, l.roomSize)}
 	if l.room.TryAcquire(t.room) {
 		return t, nil
 	}
-	inLane, onConn := l.waiting.Add(1), c.conn.waiting.Add(1)
 	defer l.waiting.Add(-1)
-	defer c.conn.waiting.Add(-1)
-	if inLane > maxWaiting || c.MaxWaiting > 0 && onConn > c.MaxWaiting {
-		c.gate.note(causeBusy)
+	if l.waiting.Add(1) > maxWaiting {
+		g.note(causeBusy)
 		return nil, errBusy
 	}
-	if err := c.gate.await(ctx, l.room, t.room); err != nil {
+	if err := g.await(ctx, l.room, t.room); err != nil {
 		return nil, err
 	}
 	return t, nil
@@ -106,27 +109,28 @@ func (g *Gate) await(ctx context.Context, allowance *semaphore.Weighted, size in
 }
 
 // arrive runs read, and gives up on a slow sender. The read must then end when the call does.
-func arrive[T any](g *Gate, t *ticket, read func() (T, error)) (T, error) {
-	var message, none T
-	done := make(chan error, 1)
+func (c *Call) arrive(l *lane, size int, read func() (mem.Buffer, error)) (mem.Buffer, error) {
+	var message mem.Buffer
+	done, before := make(chan error, 1), c.conn.received.Load()
 	go func() {
 		var err error
 		message, err = read()
 		done <- err
 	}()
-	began := time.Now()
-	due := time.NewTimer(sendGrace + time.Duration(t.room)*time.Second/sendRate)
-	defer due.Stop()
-	for {
+	steps := time.NewTicker(SendTimeout / sendSteps)
+	defer steps.Stop()
+	for range sendSteps {
 		select {
 		case err := <-done:
 			return message, err
-		case <-due.C:
-			if t.lane.waiting.Load() > 0 || time.Since(began) > SendTimeout {
-				g.note(causeSlow)
-				return none, errSlow
-			}
-			due.Reset(maxWait / 10)
+		case <-steps.C:
 		}
+		received := c.conn.received.Load()
+		if received-before < int64(size/sendSteps) && l.waiting.Load() > 0 && len(done) == 0 && c.gate.relief.pause.Load() == nil {
+			break
+		}
+		before = received
 	}
+	c.gate.note(causeSlow)
+	return nil, errSlow
 }

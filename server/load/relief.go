@@ -17,21 +17,24 @@ const (
 	// livelyRounds is how long a reply marks a connection as being at work.
 	livelyRounds = 20
 
-	// Past these percentages of the memory, large messages and new streams are refused, and connections are closed.
+	// Past these percentages of the memory, if connections are the cause, large messages and new streams are refused, and connections are closed.
 	shortPercent = 70
 	fullPercent  = 78
 	// Past this, with garbage, one collection follows another with no pause.
 	overPercent = 104
+	// underestimate is how many times their estimate connections may really hold.
+	underestimate = 2
 )
 
 type relief struct {
 	round, grown atomic.Int64
-	short        atomic.Bool
-	// pause is set during a collection, and closed after it. Heavy connections read nothing meanwhile.
+	// tight is set past shortPercent, and short if connections are the cause.
+	tight, short atomic.Bool
+	// pause is set during a look at the memory, and closed after it. Heavy connections read nothing meanwhile.
 	// With a mutex, the next check would queue behind the thousands that it had held up.
 	pause atomic.Pointer[chan struct{}]
-	// collected is when the gate last made the collector run.
-	collected atomic.Pointer[time.Time]
+	// collected is when the gate last made the collector run. It belongs to whoever set pause.
+	collected time.Time
 }
 
 // Run watches the memory until ctx ends.
@@ -82,33 +85,43 @@ func (g *Gate) grew(size int) {
 func (g *Gate) percent(n int64) int64 { return g.memory / 100 * n }
 
 func (g *Gate) relieve() {
-	r := &g.relief
-	live, total := memoryInUse()
-	since := time.Since(*r.collected.Load())
-	r.short.Store(live > g.percent(shortPercent))
+	// The pause comes first: on a busy server the look itself may be set aside, while thousands read on.
+	r, pause := &g.relief, make(chan struct{})
+	if !r.pause.CompareAndSwap(nil, &pause) {
+		return
+	}
+	defer close(pause)
+	defer r.pause.Store(nil)
+
+	live, total := g.measure()
+	since := time.Since(r.collected)
 	isFull := total > g.percent(overPercent) || live > g.percent(fullPercent) && since > 20*time.Millisecond
 	// The figure is that of the last collection, which an idle server would not repeat for minutes.
 	isStale := live > g.percent(shortPercent) && since > 2*time.Second
 	if !isFull && !isStale {
 		return
 	}
-	pause := make(chan struct{})
-	if !r.pause.CompareAndSwap(nil, &pause) {
-		return
-	}
-	defer close(pause)
-	defer r.pause.Store(nil)
-	byConnections := g.heldByAll() > g.memory/16
-	if !byConnections && !isStale {
-		return
-	}
 	debug.FreeOSMemory() // A collector that is short of CPU would keep what it frees.
-	live, _ = memoryInUse()
-	if r.short.Store(live > g.percent(shortPercent)); live > g.percent(fullPercent) && byConnections {
-		// The estimates are low, and what is not enough is made up next time.
-		g.closeHeaviest((live - g.percent(shortPercent)) / 2)
+	if live, _ = g.measure(); live > g.percent(fullPercent) {
+		g.closeHeaviest((live - g.percent(shortPercent)) / underestimate)
 	}
-	r.collected.Store(new(time.Now()))
+	r.collected = time.Now()
+}
+
+// measure sets tight and short. It returns memoryInUse if connections may have filled the
+// memory, and otherwise less: refusing or closing them does nothing about a large policy.
+func (g *Gate) measure() (live, total int64) {
+	live, total = memoryInUse()
+	g.relief.tight.Store(g.limited && live > g.percent(shortPercent))
+	if total > g.percent(shortPercent) {
+		if held := g.heldByAll(); held <= g.memory/16 {
+			live, total = 0, 0
+		} else if !g.limited {
+			live, total = min(live, held*underestimate), 0
+		}
+	}
+	g.relief.short.Store(live > g.percent(shortPercent))
+	return live, total
 }
 
 // memoryInUse returns the bytes that no collection would free, as of the last one, and all that Go holds.
@@ -124,7 +137,6 @@ func memoryInUse() (live, total int64) {
 	return value(2) + value(3), value(0) - value(1)
 }
 
-// heldByAll tells whether connections are the cause: closing them does nothing about a large policy.
 func (g *Gate) heldByAll() (sum int64) {
 	g.connsMu.Lock()
 	defer g.connsMu.Unlock()
