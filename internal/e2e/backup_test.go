@@ -82,6 +82,29 @@ func TestASpentTokenDoesNotComeBackWithOldData(t *testing.T) {
 	}
 }
 
+// A container's restart may mount the folder elsewhere, and Kubernetes' fsGroup sets the mode of each file anew.
+func TestARestartThatTouchesTheFolderLosesNothing(t *testing.T) {
+	t.Parallel()
+	dir, moved := filepath.Join(t.TempDir(), "data"), filepath.Join(t.TempDir(), "data")
+	s := serveFrom(t, dir)
+	agent, admin := dialBoth(t, s)
+	waiting, kept, token := agent.hold(deploy(2)), agent.token(deploy(3), admin), agent.token(deploy(1), admin)
+	reviewer, _ := s.NewKey("dana", v1.Role_ROLE_REVIEWER)
+	s.Kill()
+	check(t, os.Rename(dir, moved))
+	s = serveFrom(t, moved)
+	dial(t, s, "").expect(withToken(deploy(3), kept), "approval_granted")
+	s.Kill()
+
+	if runtime.GOOS != "windows" {
+		check(t, os.Chmod(filepath.Join(moved, "toolgate.anchor"), 0o400))
+		check(t, os.Chmod(filepath.Join(moved, "toolgate.anchor"), 0o600))
+		s = s.Restart()
+		dial(t, s, reviewer).get(waiting, pending)
+		wantRestored(t, s, waiting, token)
+	}
+}
+
 func TestBackupAndRestoreRefuseRatherThanLoseData(t *testing.T) {
 	t.Parallel()
 	dir, backups := t.TempDir(), t.TempDir()

@@ -35,12 +35,19 @@ const (
 var (
 	currentFormat = filepath.Join("testdata", fmt.Sprint("format-", store.Format))
 	storedStates  = []v1.ApprovalState{pending, approved, rejected, expired, used}
+	// storedVersions are those of the policy "payments".
+	storedVersions = []string{
+		"default_verdict: deny\nrules: []\n",
+		"default_verdict: allow\nrules: []\nbudgets: [{label: spend, tool_name_glob: pay, sum: $.cents, max: 1000, per: run, window: 1h}]\n",
+	}
+	// keepEvents outlasts the stored ones, which unlike the rest are not dated ahead.
+	keepEvents = []string{"--events-max-age", "36500d"}
 )
 
 // told is what callers were told while the data was written. IDs and Tokens are by state.
 type told struct {
-	Key, RevokedKey string
-	IDs, Tokens     map[v1.ApprovalState]string
+	Key, RevokedKey, PayerKey string
+	IDs, Tokens               map[v1.ApprovalState]string
 }
 
 func storedCall(state v1.ApprovalState) *v1.DecideRequest {
@@ -66,7 +73,7 @@ func TestDataThatEarlierBuildsStored(t *testing.T) {
 			check(t, err)
 			dir := t.TempDir()
 			check(t, os.WriteFile(filepath.Join(dir, boltstore.FileName), data, 0o600))
-			s := servertest.Start(t, servertest.Config{Policy: storedPolicy, Args: []string{"--data-dir", dir}})
+			s := servertest.Start(t, servertest.Config{Policy: storedPolicy, Args: append([]string{"--data-dir", dir}, keepEvents...)})
 			checkStoredData(t, s, readFile(t, folder, "embedded.json"))
 		})
 		t.Run(filepath.Base(folder)+"/redis", func(t *testing.T) {
@@ -75,7 +82,7 @@ func TestDataThatEarlierBuildsStored(t *testing.T) {
 			for line := range strings.Lines(string(readFile(t, folder, redisFile))) {
 				redis.Do(unquoteWords(t, line)...)
 			}
-			s := servertest.Start(t, servertest.Config{Policy: storedPolicy, Redis: patiently(redis)})
+			s := servertest.Start(t, servertest.Config{Policy: storedPolicy, Redis: patiently(redis), Args: keepEvents})
 			checkStoredData(t, s, readFile(t, folder, "redis.json"))
 		})
 	}
@@ -85,6 +92,8 @@ func TestDataThatEarlierBuildsStored(t *testing.T) {
 func checkStoredData(t *testing.T, s *servertest.Server, toldJSON []byte) {
 	var was told
 	check(t, json.Unmarshal(toldJSON, &was))
+	checkStoredRecord(t, s)
+	checkStoredPolicy(t, s, dial(t, s, was.PayerKey))
 	for _, key := range []string{"", was.RevokedKey} {
 		_, err := dial(t, s, key).Decide(t.Context(), storedCall(pending))
 		wantCode(t, err, codes.Unauthenticated)
@@ -125,6 +134,49 @@ func checkStoredData(t *testing.T, s *servertest.Server, toldJSON []byte) {
 	watch.next(was.IDs[approved], approved)
 	agent.expect(withToken(storedCall(approved), token), "approval_granted")
 	watch.next(was.IDs[approved], used)
+}
+
+// checkStoredRecord reads the events and the audit trail, before anything is added to them.
+func checkStoredRecord(t *testing.T, s *servertest.Server) {
+	page, err := eventsOf(s).ListEvents(t.Context(), &v1.ListEventsRequest{OldestFirst: true})
+	check(t, err)
+	var got strings.Builder
+	for _, event := range page.GetEvents() {
+		fmt.Fprintf(&got, "%s %s %s; ", event.GetKeyName(), event.GetToolName(), event.GetReasonCode())
+	}
+	const held = "bot deploy.release rule_matched; "
+	wantAll(t, got.String(), " db.drop rule_matched; "+held+held+"bot deploy.release approval_granted; "+held+held+held+"payer pay default_verdict; ")
+	wantAll(t, page.String(), "1.5e3", "production_change")
+	wantNone(t, page.String(), "hunter2")
+
+	runs, err := eventsOf(s).ListRuns(t.Context(), new(v1.ListRunsRequest))
+	check(t, err)
+	for _, run := range runs.GetRuns() {
+		fmt.Fprintf(&got, "%s denied %d; ", run.GetRunId(), run.GetCounts().GetDeny())
+	}
+	wantAll(t, got.String(), "run-2 denied 0; run-1 denied 0; run-0 denied 1; ")
+
+	trail, err := v1.NewAuditServiceClient(s.Dial(servertest.AdminKey)).ListAuditEntries(t.Context(), new(v1.ListAuditEntriesRequest))
+	check(t, err)
+	actions := map[string]int{}
+	for _, entry := range trail.GetEntries() {
+		actions[entry.GetAction()]++
+	}
+	wantAll(t, fmt.Sprint(actions), "approval.approve:3 approval.reject:1 key.create:3 key.revoke:1 policy.put:2")
+	wantAll(t, trail.String(), "dana", "erin", "payments")
+}
+
+// checkStoredPolicy reads both versions, and spends the rest of the budget.
+func checkStoredPolicy(t *testing.T, s *servertest.Server, payer client) {
+	for i, document := range storedVersions {
+		got, err := v1.NewPolicyServiceClient(s.Dial(servertest.AdminKey)).GetPolicy(t.Context(), &v1.GetPolicyRequest{Name: "payments", Version: int64(i + 1)})
+		check(t, err)
+		wantAll(t, got.GetPolicy().GetDocument(), document)
+		wantAll(t, got.String(), "erin", fmt.Sprint("edit ", i+1))
+	}
+	wantAll(t, usedBudgets(t, s), "spend/run-2 700 of 1000")
+	payer.expect(payment("pay", "run-2", 301), "budget_exceeded")
+	payer.expect(payment("pay", "run-2", 300), "default_verdict")
 }
 
 func readFile(t *testing.T, folder, name string) []byte {

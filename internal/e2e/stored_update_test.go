@@ -19,11 +19,15 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/toolgate/toolgate/approvals"
+	"github.com/toolgate/toolgate/audit"
 	"github.com/toolgate/toolgate/engine"
 	v1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/internal/redistest"
+	"github.com/toolgate/toolgate/server/budgets"
+	"github.com/toolgate/toolgate/server/events"
 	"github.com/toolgate/toolgate/server/keys"
 	"github.com/toolgate/toolgate/server/pipeline"
+	"github.com/toolgate/toolgate/server/policies"
 	"github.com/toolgate/toolgate/store"
 	"github.com/toolgate/toolgate/store/boltstore"
 	"github.com/toolgate/toolgate/store/storetest"
@@ -80,14 +84,10 @@ func (f *future) Commit(ctx context.Context, tx *store.Tx) (store.Version, error
 	return f.Store.Commit(ctx, tx)
 }
 
-type onePolicy struct{ *engine.Policy }
-
-func (o onePolicy) Find(string) *engine.Policy { return o.Policy }
-
-// fill stores two keys and a hold in each state, and returns a told as JSON.
+// fill stores keys, a hold in each state, a policy with a used budget, and the events and audit entries of all that. It returns a told as JSON.
 func fill(t *testing.T, backEnd store.Store) []byte {
 	const day = 24 * time.Hour
-	ctx, quiet, st := t.Context(), slog.New(slog.DiscardHandler), &future{backEnd, 100 * 365 * day}
+	ctx, quiet, st := t.Context(), slog.New(slog.DiscardHandler), &future{backEnd, 50 * 365 * day}
 	was := told{IDs: map[v1.ApprovalState]string{}, Tokens: map[v1.ApprovalState]string{}}
 
 	ring, err := keys.Open(ctx, keys.Config{Store: st, Logger: quiet})
@@ -102,11 +102,27 @@ func fill(t *testing.T, backEnd store.Store) []byte {
 	caller, err := ring.Authenticate(ctx, was.Key)
 	check(t, err)
 
-	loaded, err := engine.Load("test.yaml", []byte(storedPolicy))
+	_, was.PayerKey, err = ring.Create(ctx, keys.Key{Name: "payer", Role: keys.Agent, Policy: "payments"})
 	check(t, err)
+	payer, err := ring.Authenticate(ctx, was.PayerKey)
+	check(t, err)
+
+	file := filepath.Join(t.TempDir(), "test.yaml")
+	check(t, os.WriteFile(file, []byte(storedPolicy), 0o600))
+	set, err := policies.Load(policies.Config{Paths: []string{file}, Store: st, Logger: quiet})
+	check(t, err)
+	for i, document := range storedVersions {
+		_, err = set.Library().Put(ctx, policies.Edit{Name: "payments", By: audit.Actor{Name: "erin"}}, document, fmt.Sprint("edit ", i+1))
+		check(t, err)
+	}
+
+	// Events go by the real clock. One of yesterday ends its segment, which then has summaries.
+	log := events.Open(events.Config{Store: st, Logger: quiet})
+	log.Record(&events.Event{Time: time.Now().Add(-day), Policy: "test", RunID: "run-0", Tool: "db.drop", Arguments: "{}", Verdict: engine.Deny, ReasonCode: "rule_matched"}, nil)
+	log.Flush(ctx)
 	holds := approvals.New(st, approvals.Config{Logger: quiet})
 	holds.Close() // With no sweeper the clock can be moved, and a list does the sweeping.
-	decider := pipeline.New(pipeline.Config{Policies: onePolicy{loaded}, Holds: holds, Logger: quiet})
+	decider := pipeline.New(pipeline.Config{Policies: set, Holds: holds, Ledger: budgets.New(st, budgets.Config{}), Events: log, Logger: quiet})
 	owner := approvals.Viewer{Owner: caller.ID}
 	for _, state := range []v1.ApprovalState{expired, used, rejected, approved, pending} {
 		call := storedCall(state)
@@ -127,6 +143,8 @@ func fill(t *testing.T, backEnd store.Store) []byte {
 			check(t, err)
 		}
 	}
+	decider.Decide(ctx, payer, &pipeline.Request{Call: engine.Call{Tool: "pay", Arguments: `{"cents":700}`}, RunID: "run-2"})
+	check(t, log.Close(ctx))
 	text, err := json.MarshalIndent(was, "", "  ")
 	check(t, err)
 	return append(text, '\n')

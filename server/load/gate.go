@@ -61,9 +61,10 @@ func IsSlow(err error) bool { return errors.Is(err, errSlow) }
 
 // Gate admits the load of one server.
 type Gate struct {
-	memory  int64
-	limited bool // memory is a limit on the whole process
-	logger  *slog.Logger
+	memory   int64
+	limited  bool // memory is a limit on the whole process
+	patience time.Duration
+	logger   *slog.Logger
 
 	small, medium, large, pages *lane
 	snapshots                   *semaphore.Weighted
@@ -80,6 +81,9 @@ type Gate struct {
 // New returns the Gate of a process that may use so many bytes, or 0 if that is not known.
 func New(memory int64, logger *slog.Logger, metrics prometheus.Registerer) *Gate {
 	g := &Gate{memory: cmp.Or(memory, defaultMemory), limited: memory > 0, logger: logger, conns: map[*Conn]struct{}{}}
+	if g.patience = maxWait; !g.limited {
+		g.patience = maxWaitUnlimited
+	}
 	// A message in hand takes up to 4 times its size, and one being decided, if it is dense, 30 times.
 	share := min(g.memory, memoryPerCore*int64(runtime.GOMAXPROCS(0)))
 	g.small = newLane(0, share/2048)

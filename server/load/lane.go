@@ -12,7 +12,8 @@ import (
 
 const (
 	// maxWait bounds the wait for room, and then the wait for a turn to be decided.
-	maxWait = 10 * time.Second
+	// With no limit on the memory, a queue is more likely a slow machine or link than a flood.
+	maxWait, maxWaitUnlimited = 5 * time.Second, 30 * time.Second
 	// maxWaiting bounds the calls that wait for room in a lane. Each holds its flow-control window.
 	maxWaiting = 128
 
@@ -96,7 +97,7 @@ func (g *Gate) start(ctx context.Context, t *ticket, size int) error {
 }
 
 func (g *Gate) await(ctx context.Context, allowance *semaphore.Weighted, size int64) error {
-	patience, cancel := context.WithTimeout(ctx, maxWait)
+	patience, cancel := context.WithTimeout(ctx, g.patience)
 	defer cancel()
 	switch {
 	case allowance.Acquire(patience, size) == nil:
