@@ -23,10 +23,11 @@ type policyService struct {
 	set      *policies.Set
 	library  *policies.Library
 	pipeline *pipeline.Pipeline
+	keys     *keys.Ring
 }
 
 func (s *Server) policyService() service {
-	p := policyService{s.policies, s.policies.Library(), s.pipeline}
+	p := policyService{s.policies, s.policies.Library(), s.pipeline, s.keys}
 	return service{&toolgatev1.PolicyService_ServiceDesc, []method{
 		unary(s, toolgatev1.PolicyService_PutPolicy_FullMethodName, p.put),
 		unary(s, toolgatev1.PolicyService_GetPolicy_FullMethodName, p.get),

@@ -93,6 +93,41 @@ func TestADryRunGivesWhatDecideDoes(t *testing.T) {
 	}
 }
 
+func TestADryRunStandsForItsKey(t *testing.T) {
+	r := start(t, server.Config{AdminKey: adminKey, Policies: []string{}})
+	client, ctx := r.policyClient()
+	must(client.PutPolicy(ctx, &toolgatev1.PutPolicyRequest{Name: "default", Document: "default_verdict: allow"}))
+	must(client.PutPolicy(ctx, &toolgatev1.PutPolicyRequest{Name: "ops", Document: "default_verdict: deny"}))
+	try := func(keyID string) (*toolgatev1.DryRunResponse, error) {
+		return client.DryRun(ctx, &toolgatev1.DryRunRequest{Call: &toolgatev1.DecideRequest{ToolName: "a"}, KeyId: keyID})
+	}
+	if got := must(try(r.createKey(toolgatev1.Role_ROLE_AGENT, "ops").GetKey().GetKeyId())).GetDecision(); got.GetPolicy() != "ops" || got.GetAllowed() {
+		t.Errorf("a key that is bound to a policy gets %v", got)
+	}
+	for keyID, want := range map[string]codes.Code{
+		"key_mistyped": codes.NotFound, r.createKey(toolgatev1.Role_ROLE_REVIEWER, "").GetKey().GetKeyId(): codes.InvalidArgument,
+	} {
+		if _, err := try(keyID); status.Code(err) != want {
+			t.Errorf("%s: got %v, want %v", keyID, err, want)
+		}
+	}
+}
+
+func TestABudgetsHoldShowsAChangeOnlyOfThatBudget(t *testing.T) {
+	r := start(t, server.Config{AdminKey: adminKey, Policies: []string{}})
+	client, ctx := r.policyClient()
+	const budget = "budgets: [{max: 0, per: run, verdict: pending_approval}]\n"
+	must(client.PutPolicy(ctx, &toolgatev1.PutPolicyRequest{Name: "default", Document: budget}))
+	id := must(r.grpc().Decide(t.Context(), &toolgatev1.DecideRequest{ToolName: "a"})).GetApprovalId()
+	for document, want := range map[string]bool{budget + "default_verdict: allow": false, strings.Replace(budget, "0", "1", 1): true} {
+		must(client.PutPolicy(ctx, &toolgatev1.PutPolicyRequest{Name: "default", Document: document}))
+		hold := must(toolgatev1.NewApprovalServiceClient(r.dial()).GetApproval(ctx, &toolgatev1.GetApprovalRequest{ApprovalId: id}))
+		if got := hold.GetApproval().GetRuleChanged(); got != want {
+			t.Errorf("%s: rule_changed is %v", document, got)
+		}
+	}
+}
+
 func TestHoldsKeysAndTheTrailUnderAStoredPolicy(t *testing.T) {
 	const callbackSecret = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY="
 	storetest.Each(t, func(t *testing.T, s, _ store.Store) {

@@ -56,21 +56,42 @@ func (p policyService) dryRun(ctx context.Context, _ *keys.Caller, request *tool
 	if err != nil {
 		return nil, status.Errorf(codes.InvalidArgument, "call: %v", err)
 	}
-	caller := &keys.Caller{ID: cmp.Or(request.GetKeyId(), keys.AnonymousID), Role: keys.Agent}
+	caller, err := p.agent(ctx, request.GetKeyId())
+	if err != nil {
+		return nil, err
+	}
+	name := cmp.Or(caller.Policy, call.Policy)
 	try := func(policy *engine.Policy) error { //nolint:unparam // Draft takes this signature.
 		decision, steps := p.pipeline.DryRun(ctx, policy, caller, &call)
 		response = &toolgatev1.DryRunResponse{Decision: decision, Steps: stepMessages(steps)}
 		return nil
 	}
 	if request.GetDocument() == "" {
-		err = p.library.Work(ctx, func() error { return try(p.set.Find(call.Policy)) })
+		err = p.library.Work(ctx, func() error { return try(p.set.Find(name)) })
 	} else {
-		err = p.library.Draft(ctx, cmp.Or(call.Policy, p.set.DefaultName()), request.GetDocument(), try)
+		err = p.library.Draft(ctx, cmp.Or(name, p.set.DefaultName()), request.GetDocument(), try)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return response, nil
+}
+
+// agent returns the caller that a dry run stands for.
+func (p policyService) agent(ctx context.Context, keyID string) (*keys.Caller, error) {
+	if keyID == "" || keyID == keys.AnonymousID {
+		return keys.Anonymous(), nil
+	}
+	switch key, err := p.keys.Find(ctx, keyID); {
+	case errors.Is(err, keys.ErrNotFound):
+		return nil, status.Error(codes.NotFound, "key_id is not the id of a key: `toolgate keys list` shows them")
+	case err != nil:
+		return nil, policyStatus(err)
+	case key.Role != keys.Agent:
+		return nil, status.Error(codes.InvalidArgument, "key_id is not an agent's key, and only agents decide")
+	default:
+		return &keys.Caller{ID: key.ID, Name: key.Name, Role: key.Role, Policy: key.Policy}, nil
+	}
 }
 
 func stepMessages(steps []engine.Step) (messages []*toolgatev1.Step) {

@@ -1,13 +1,24 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/toolgate/toolgate/server/pipeline"
 	"github.com/toolgate/toolgate/server/wire"
 )
+
+// readTime reads the time of a line. It is zero if the line has none.
+func readTime(text string) (time.Time, error) {
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil && text != "" {
+		return at, fmt.Errorf("the time %q is not like 2030-01-31T09:00:00Z", pipeline.Clip(text))
+	}
+	return at, nil
+}
 
 // decideFile streams --calls through answer. A bad line is reported, and the rest go on.
 func (o *decideOptions) decideFile(cmd *cobra.Command, answer func([]call) error, printer *decisionPrinter) error {
@@ -18,8 +29,8 @@ func (o *decideOptions) decideFile(cmd *cobra.Command, answer func([]call) error
 	parse := func(number int, line []byte, c *call) {
 		var record wire.Record
 		c.line, c.request = number, o.base
-		if c.fault = readCall(line, &c.request, &record); record.Time != "" {
-			c.request.Time, _ = time.Parse(time.RFC3339, record.Time) // Without one, the call is made now.
+		if c.fault = readCall(line, &c.request, &record); c.fault == nil {
+			c.request.Time, c.fault = readTime(record.Time)
 		}
 		c.keyID = record.KeyID
 	}

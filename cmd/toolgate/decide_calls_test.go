@@ -48,6 +48,15 @@ func TestBadLinesAreNamedAndTheRestGoOn(t *testing.T) {
 	}
 }
 
+func TestBudgetsGoByTheTimeOfEachLine(t *testing.T) {
+	inFolder(t, map[string]string{"daily.yaml": "budgets: [{max: 1, per: key, window: 24h}]"})
+	const calls = `{"tool_name":"pay","time":"2020-01-01T09:00:00Z"}
+{"tool_name":"pay","time":"2020-01-02T08:59:59Z"}
+{"tool_name":"pay","time":"02/01/2020"}
+{"tool_name":"pay","time":"2020-01-02T10:00:00+01:00"}`
+	toolgate(t, calls, "decide", "--policy", "daily.yaml", "--calls", "-").want(t, 2, "1: audit", "2: deny", `:3: the time "02/01/2020" is not like`, "4: audit")
+}
+
 func TestEachLineOfAPipeIsAnsweredAtOnce(t *testing.T) {
 	inFolder(t, map[string]string{"guard.yaml": guardPolicy})
 	stdin, questions := io.Pipe()
