@@ -28,10 +28,18 @@ type Breach struct {
 
 // RetryAfter is the time, rounded up to seconds, until the call may succeed. It is 0 if waiting will not help.
 func (b *Breach) RetryAfter() time.Duration {
-	if b.wait == never {
+	switch b.wait {
+	case never:
 		return 0
+	case b.Limit.lifetime() + 1: // Calls are dated to the next millisecond, which is no cause to say 24h1s.
+		return wholeSeconds(b.wait - 1)
+	default:
+		return wholeSeconds(b.wait)
 	}
-	return time.Duration((b.wait+999)/1000) * time.Second
+}
+
+func wholeSeconds(milliseconds int64) time.Duration {
+	return time.Duration((milliseconds+999)/1000) * time.Second
 }
 
 // Name is as in: budget "refunds per day".

@@ -144,6 +144,14 @@ sequences: [{label: leak, steps: [{tool_name_glob: read}, {tool_name_glob: send}
 	}
 }
 
+func TestAWaitIsNoLongerThanItsWindow(t *testing.T) {
+	h, origin := load(t, "budgets: [{max: 1, per: run, window: 24h}]").NewHistory(), engine.Origin{Time: noon.Add(time.Microsecond)}
+	h.Decide(engine.Call{Tool: "a"}, origin)
+	if d := h.Decide(engine.Call{Tool: "a"}, origin); !strings.HasSuffix(d.Reason, "in 24h, at 2030-03-05T12:00:01Z") {
+		t.Errorf("got %s", d.Reason)
+	}
+}
+
 func TestMistakesInLimitsAreAllReported(t *testing.T) {
 	lines := [][2]string{
 		{"budgets:"},

@@ -120,10 +120,8 @@ func (l *pastLine) read(text []byte) error {
 	if l.Hidden.Cut, err = readFlag("arguments_truncated", record.Cut); err != nil {
 		return err
 	}
-	if record.Time != "" {
-		if l.Time, err = time.Parse(time.RFC3339, record.Time); err != nil {
-			return fmt.Errorf("the time %q is not like 2030-01-31T09:00:00Z", pipeline.Clip(record.Time))
-		}
+	if l.Time, err = readTime(record.Time); err != nil {
+		return err
 	}
 	for _, name := range [...]string{record.Verdict, record.ShadowVerdict} {
 		if name == "" || name == toolgatev1.Verdict_VERDICT_UNSPECIFIED.String() {

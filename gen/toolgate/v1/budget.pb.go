@@ -145,7 +145,7 @@ type BudgetUse struct {
 	Subject string `protobuf:"bytes,1,opt,name=subject,proto3" json:"subject,omitempty"`
 	// How much is used, as an exact decimal.
 	Used string `protobuf:"bytes,2,opt,name=used,proto3" json:"used,omitempty"`
-	// The name of the key whose bucket it is. Empty for per: policy.
+	// The name of the key that made the bucket's first call. Empty for per: policy.
 	KeyName       string `protobuf:"bytes,3,opt,name=key_name,json=keyName,proto3" json:"key_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -81,7 +81,7 @@ class BudgetUse(google.protobuf.message.Message):
     used: builtins.str
     """How much is used, as an exact decimal."""
     key_name: builtins.str
-    """The name of the key whose bucket it is. Empty for per: policy."""
+    """The name of the key that made the bucket's first call. Empty for per: policy."""
     def __init__(
         self,
         *,

@@ -110,7 +110,7 @@ export type BudgetUse = Message<"toolgate.v1.BudgetUse"> & {
   used: string;
 
   /**
-   * The name of the key whose bucket it is. Empty for per: policy.
+   * The name of the key that made the bucket's first call. Empty for per: policy.
    *
    * @generated from field: string key_name = 3;
    */
