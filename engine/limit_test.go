@@ -29,6 +29,7 @@ func TestAmounts(t *testing.T) {
 		{"9007199254740993", `9007199254740992 1 1`, "aad"},
 		{"1e30", `999999999999999999999999999999.5 0.5 0.5`, "aad"},
 		{"1000", `1e999999 1e99999999999999999999 1001 "4e2" 600.000 1`, "dddaad"},
+		{"1", `0e99 -0.0e-99 "0E+5" 10e-1 "+1" "1_0" "0x1" "NaN" -1e-99 0.0`, "aaaaddddda"},
 		{"10", `-1 "-1" -0 null true [1] {} "1,0" "" 10`, "ddadddddda"},
 	} {
 		h := load(t, `{default_verdict: allow, budgets: [{sum: $.n, per: run, max: `+c.max+`}]}`).NewHistory()

@@ -86,7 +86,7 @@ func (p policyService) agent(ctx context.Context, keyID string) (*keys.Caller, e
 	case errors.Is(err, keys.ErrNotFound):
 		return nil, status.Error(codes.NotFound, "key_id is not the id of a key: `toolgate keys list` shows them")
 	case err != nil:
-		return nil, policyStatus(err)
+		return nil, err
 	case key.Role != keys.Agent:
 		return nil, status.Error(codes.InvalidArgument, "key_id is not an agent's key, and only agents decide")
 	default:

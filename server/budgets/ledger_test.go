@@ -221,3 +221,37 @@ func TestKeysThatShareARunEachGetBackWhatTheyPaid(t *testing.T) {
 		redistest.Eventually(t, "both keys have their room back", func() bool { return l.sweep(t.Context()) == nil && paid() == "[0 0]" })
 	})
 }
+
+func TestBatchesThatRaceOrGiveUpCountExactly(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, a, b store.Store) {
+		const budgets = `budgets: [{max: 400, per: agent, window: 1h}]`
+		policies := []*engine.Policy{load(t, "name: p\n"+budgets), load(t, "name: q\n"+budgets)}
+		replicas := []*Ledger{New(&watched{Store: a, delay: time.Millisecond}, Config{}), New(b, Config{})}
+		var passed [2]atomic.Int64
+		var callers sync.WaitGroup
+		for caller := range 30 {
+			callers.Go(func() {
+				ctx, giveUp := context.WithCancel(t.Context())
+				if caller%3 == 0 {
+					time.AfterFunc(time.Duration(caller)*100*time.Microsecond, giveUp)
+				}
+				defer giveUp()
+				calls := make([]*Call, 50)
+				for i := range calls {
+					calls[i] = callOf(policies[i%2], "a", "", engine.Origin{Key: strconv.Itoa(caller), Agent: "shared"})
+				}
+				for i, err := range replicas[caller%2].SettleAll(ctx, calls) {
+					if gaveUp := caller%3 == 0 && errors.Is(err, context.Canceled); !gaveUp && passes(t, err) {
+						passed[i%2].Add(1)
+					}
+				}
+			})
+		}
+		callers.Wait()
+		for i, p := range policies {
+			if wantUsed(t, replicas[i], p.Limits()[0], "400"); passed[i].Load() != 400 {
+				t.Errorf("%d calls passed under %s", passed[i].Load(), p.Name())
+			}
+		}
+	})
+}
