@@ -89,7 +89,7 @@ func callbacksOff(w http.ResponseWriter, _ *http.Request) {
 func observeChanges(metrics promauto.Factory, logger *slog.Logger) func(approvals.Approval) {
 	changes := metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "toolgate_holds_total",
-		Help: "Holds that this replica moved into a state. A new hold counts as pending.",
+		Help: "Holds that this replica moved into a state: pending, approved, rejected, expired or used.",
 	}, []string{"state"})
 	for state := approvals.Pending; state <= approvals.Used; state++ {
 		changes.WithLabelValues(state.String())
@@ -105,7 +105,7 @@ func observeChanges(metrics promauto.Factory, logger *slog.Logger) func(approval
 func countWebhooks(metrics promauto.Factory) func(webhook.Result, int) {
 	results := metrics.NewCounterVec(prometheus.CounterOpts{
 		Name: "toolgate_webhooks_total",
-		Help: "Webhooks that were delivered, failed and will be sent again, or were dropped after 72 hours.",
+		Help: "Webhooks by result: delivered, failed (and to be sent again) or dropped (after 72 hours).",
 	}, []string{"result"})
 	for _, result := range []webhook.Result{webhook.Delivered, webhook.Failed, webhook.Dropped} {
 		results.WithLabelValues(string(result))

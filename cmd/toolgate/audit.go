@@ -17,7 +17,7 @@ type auditOptions struct {
 func auditCommand() *cobra.Command {
 	var o auditOptions
 	cmd := operatorCommand(&o.remote, "audit", "List who changed policies and keys and resolved holds, newest first", 0, toolgatev1.NewAuditServiceClient, o.list)
-	cmd.Flags().UintVar(&o.limit, "limit", 50, "the most entries to list; 0 lists all")
+	cmd.Flags().UintVar(&o.limit, "limit", 50, "stop after this `number`; 0 is no limit")
 	addJSONFlag(cmd, &o.asJSON)
 	return cmd
 }

@@ -58,7 +58,7 @@ func restoreCommand() *cobra.Command {
 	var replace bool
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
-		Short: "Make a backup the embedded store of a server that is stopped",
+		Short: "Restore the embedded store from a backup, while its server is stopped",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return fmt.Errorf("usage: %s", cmd.UseLine())

@@ -4,15 +4,30 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
-// variableOf names a flag's variable: TOOLGATE_TLS_CERT for --tls-cert.
-func variableOf(flag *pflag.Flag) string {
-	return "TOOLGATE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+// The commands that review or manage have variables of their own, so that an agent's
+// TOOLGATE_RUN_ID filters no list, and its TOOLGATE_POLICY_NAME binds no key.
+var (
+	withOwnVariables = []string{"approvals", "audit", "events", "init", "keys", "policies", "replay"}
+	// sharedFlags mean the same to every command.
+	sharedFlags = []string{"server", "server-ca", "client-cert", "client-key", "timeout", "json"}
+)
+
+// variableOf names a flag's variable: TOOLGATE_TLS_CERT for serve --tls-cert, and TOOLGATE_EVENTS_RUN_ID for events list --run-id.
+func variableOf(cmd *cobra.Command, flag *pflag.Flag) string {
+	name := flag.Name
+	// The subcommands of init write the hook's flags, and so read its variables.
+	family, _, _ := strings.Cut(strings.TrimPrefix(cmd.CommandPath(), "toolgate "), " ")
+	if slices.Contains(withOwnVariables, family) && cmd.Parent().Name() != "init" && !slices.Contains(sharedFlags, name) {
+		name = family + "-" + name
+	}
+	return "TOOLGATE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
 // readEnvironment gives each flag that is not on the command line the value of
@@ -20,7 +35,8 @@ func variableOf(flag *pflag.Flag) string {
 func readEnvironment(cmd *cobra.Command, _ []string) error {
 	var failures []error
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		value := os.Getenv(variableOf(flag))
+		variable := variableOf(cmd, flag)
+		value := os.Getenv(variable)
 		if value == "" || flag.Changed || flag.Name == "help" {
 			return
 		}
@@ -31,9 +47,9 @@ func readEnvironment(cmd *cobra.Command, _ []string) error {
 			err = flag.Value.Set(value)
 		}
 		if err != nil && flag.Value.Type() == "bool" {
-			failures = append(failures, fmt.Errorf("%s is true or false, not %q", variableOf(flag), value))
+			failures = append(failures, fmt.Errorf("%s is true or false, not %q", variable, value))
 		} else if err != nil {
-			failures = append(failures, fmt.Errorf("%s is not a valid %s: %w", variableOf(flag), flag.Value.Type(), err))
+			failures = append(failures, fmt.Errorf("%s is not a valid %s: %w", variable, flag.Value.Type(), err))
 		}
 	})
 	return errors.Join(failures...)
@@ -50,7 +66,7 @@ func splitList(value string) (items []string) {
 
 // describeEnvironment adds each flag's variable to its help.
 func describeEnvironment(cmd *cobra.Command) {
-	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { flag.Usage += " [$" + variableOf(flag) + "]" })
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { flag.Usage += " [$" + variableOf(cmd, flag) + "]" })
 	for _, child := range cmd.Commands() {
 		describeEnvironment(child)
 	}

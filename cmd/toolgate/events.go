@@ -37,8 +37,8 @@ func eventsCommand() *cobra.Command {
 	tools := command("tools", "List the tools seen, and the rule that covers each", o.tools)
 	for _, cmd := range []*cobra.Command{list, tail, export} {
 		flags := cmd.Flags()
-		flags.StringVar(&o.filter.RunId, "run", "", "only the run with this `id`")
-		flags.StringVar(&o.filter.AgentId, "agent", "", "only the agent with this `id`")
+		flags.StringVar(&o.filter.RunId, "run-id", "", "only the run with this `id`")
+		flags.StringVar(&o.filter.AgentId, "agent-id", "", "only the agent with this `id`")
 		flags.StringVar(&o.filter.ToolNameGlob, "tool", "", "only the tools that this `glob` matches")
 		flags.StringVar(&o.verdict, "verdict", "", "only this `verdict`, in shadow mode too: allow, audit, deny, sanitize or pending_approval")
 		flags.BoolVar(&o.filter.ShadowOnly, "shadow-only", false, "only what shadow mode let through")

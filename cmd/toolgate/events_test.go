@@ -23,7 +23,7 @@ func TestEventCommands(t *testing.T) {
 	toolgate(t, calls, "decide", "--calls", "-").want(t, 0)
 	for args, parts := range map[string][]string{
 		"list --verdict DENY --since 1h --shadow-only": {"would deny", "no mail", `a\x1b[2J\t\u202e`, "[redacted:credential]"},
-		"list --run r1 --json":                         {`"costCents":"7"`, `"argumentsMasked":true`},
+		"list --run-id r1 --json":                      {`"costCents":"7"`, `"argumentsMasked":true`},
 		"list --tool crm.* --limit 3":                  {"There are more"},
 		"list --until 2020-01-01":                      {"No events match"},
 		"runs":                                         {"1200 allow", "1 would deny"},

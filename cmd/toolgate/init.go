@@ -47,7 +47,7 @@ func initCommand() *cobra.Command {
 			kind := strings.ToLower(append(args, "coding")[0])
 			text, err := starters.ReadFile("starters/" + kind + ".yaml")
 			if err != nil {
-				return fmt.Errorf("there is no starter for %q: choose coding, support, data or devops", kind)
+				return fmt.Errorf("there is no starter for %q: choose coding, support, data or devops; or claude-code or codex, to install a hook", kind)
 			}
 			if output == "-" {
 				_, err := cmd.OutOrStdout().Write(text)

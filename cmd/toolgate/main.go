@@ -44,6 +44,7 @@ func rootCommand(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:               "toolgate",
 		Short:             "Toolgate decides the tool calls of AI agents against a policy.",
+		Example:           "  toolgate init support\n  toolgate decide --policy policy.yaml payment.refund '{\"amount_cents\": 250000}'\n  toolgate serve --policy policy.yaml",
 		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,

@@ -15,7 +15,7 @@ import (
 func TestReference(t *testing.T) {
 	var page strings.Builder
 	page.WriteString("# Commands and flags\n\nThis page is generated from the program. [The command line](cli.md) has the conventions.\n" +
-		"Every flag has a variable: `--tls-cert` is `TOOLGATE_TLS_CERT`.\n\nA command that is marked *remote* also takes these flags:\n")
+		"Every flag has [a variable](cli.md#variables), which `--help` names.\n\nA command that is marked *remote* also takes these flags:\n")
 	common := &cobra.Command{}
 	new(remote).addFlags(common)
 	describeFlags(&page, common.Flags(), func(*pflag.Flag) bool { return true })

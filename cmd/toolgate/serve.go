@@ -33,8 +33,8 @@ func serveCommand() *cobra.Command {
 	var o serveOptions
 	cmd := &cobra.Command{
 		Use:     "serve",
-		Short:   "Serve the decision API",
-		Long:    "Serve the decision API.\n\n" + keys.AdminVariable + " sets an admin key of 16 characters or more. Without it, the first start makes one and prints it.",
+		Short:   "Serve the API and the console",
+		Long:    "Serve the API and the console.\n\n" + keys.AdminVariable + " sets an admin key of 16 characters or more. Without it, the first start makes one and prints it.",
 		Example: "  toolgate serve --policy policy.yaml",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {

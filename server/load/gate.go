@@ -94,7 +94,7 @@ func New(memory int64, logger *slog.Logger, metrics prometheus.Registerer) *Gate
 
 	g.shed = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "toolgate_shed_total",
-		Help: "Calls refused and connections closed to keep the server within its memory, by cause.",
+		Help: "Calls refused and connections closed to keep the server within its memory, by cause: busy, slow_sender, memory or connection_closed.",
 	}, []string{"cause"})
 	for _, cause := range []string{causeBusy, causeSlow, causeMemory, causeConnection} {
 		g.shed.WithLabelValues(cause)

@@ -32,19 +32,19 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	return &metrics{
 		decisions: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "toolgate_decisions_total",
-			Help: "Decisions, by policy and verdict. shadow_verdict is the verdict that shadow mode turned into audit.",
+			Help: "Decisions, by policy and verdict: allow, audit, deny, sanitize or pending_approval. shadow_verdict is the one that shadow mode turned into audit, or empty.",
 		}, []string{"policy", "verdict", "shadow_verdict"}),
 		refusals: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "toolgate_bad_calls_total",
-			Help: "Calls that were refused before any rule could run, by reason code.",
+			Help: "Calls that were refused before any rule could run, by reason code, such as invalid_arguments or unknown_policy.",
 		}, []string{"reason_code"}),
 		held: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "toolgate_held_calls_total",
-			Help: "Calls that needed approval, by outcome: pending_approval, or the reason code of another answer.",
+			Help: "Calls that needed approval, by outcome: pending_approval, or the reason code of another answer, such as approval_granted.",
 		}, []string{"outcome"}),
 		limited: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "toolgate_limited_calls_total",
-			Help: "Calls that a budget or a sequence stopped, or would have but for shadow mode, by reason code.",
+			Help: "Calls that a budget or a sequence stopped, or would have but for shadow mode, by reason code, such as budget_exceeded or store_unavailable.",
 		}, []string{"reason_code"}),
 		duration: factory.NewHistogram(prometheus.HistogramOpts{
 			Name:    "toolgate_decision_duration_seconds",

@@ -15,7 +15,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	factory := promauto.With(registry)
 	reloads := factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "toolgate_policy_reloads_total",
-		Help: "Changes to policy files, by whether they came into force.",
+		Help: "Changes to policy files, by result: ok if they came into force, else error.",
 	}, []string{"result"})
 	return &metrics{
 		reloaded: reloads.WithLabelValues("ok"),
