@@ -79,7 +79,7 @@ const addressPattern = `^(?:((?i)https?)://)?([\w.-]+|\[[\w:.]+\])(?::(\d{1,5}))
 
 func (e Endpoint) target() (hostPort string, secure bool, err error) {
 	parts := regexp.MustCompile(addressPattern).FindStringSubmatch(strings.TrimSpace(e.Server))
-	if parts == nil {
+	if parts == nil || strings.Trim(parts[2], "0123456789") == "" { // A bare number is a port with no host.
 		return "", false, fmt.Errorf("the server's address is host:port, http://host:port or https://host:port, not %q", e.Server)
 	}
 	scheme, host, port := strings.ToLower(parts[1]), strings.Trim(parts[2], "[]"), parts[3]

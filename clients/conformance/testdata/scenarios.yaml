@@ -76,6 +76,7 @@
 - {name: address as a URL, tool: read, options: {server: " HTTP://$ADDRESS/ "}, want: {outcome: ran}}
 - {name: address with a path, options: {server: "http://$ADDRESS/v1"}, want: {outcome: misconfigured, message: "host:port"}}
 - {name: address with another scheme, options: {server: "grpc://$ADDRESS"}, want: {outcome: misconfigured, message: "host:port"}}
+- {name: address with only a port, options: {server: "7411"}, want: {outcome: misconfigured, message: "host:port"}}
 - {name: address with a bad port, options: {server: "127.0.0.1:70000"}, want: {outcome: misconfigured, message: port}}
 - {name: negative timeout, options: {timeout_ms: -1}, want: {outcome: misconfigured, message: timeout}}
 - {name: key with a line break, options: {key: "a\nb"}, want: {outcome: misconfigured, message: key}}

@@ -47,7 +47,8 @@ export function dial(endpoint: Endpoint): { transport: Transport; session: Http2
 
 function urlOf(server: string, hasFiles: boolean): string {
   const [, written = "", host, digits] = address.exec(server.trim()) ?? [];
-  if (host === undefined) {
+  // A bare number is a port with no host.
+  if (host === undefined || /^\d+$/.test(host)) {
     throw new Error(`the server's address is host:port, http://host:port or https://host:port, not ${JSON.stringify(server)}`);
   }
   const scheme = written.toLowerCase();

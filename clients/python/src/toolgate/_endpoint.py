@@ -45,7 +45,7 @@ class Endpoint:
         key = (key or os.getenv("TOOLGATE_KEY") or "").strip()
 
         parts = _ADDRESS.fullmatch(server.strip())
-        if parts is None:
+        if parts is None or parts[2].isdigit():  # A bare number is a port with no host.
             raise ValueError(
                 f"the server's address is host:port, http://host:port or https://host:port, not {server!r}"
             )
