@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolgate/toolgate/audit"
+	"github.com/toolgate/toolgate/engine"
 	"github.com/toolgate/toolgate/store"
 )
 
@@ -71,7 +72,7 @@ func (r *Resolution) validate() error {
 func (r *Resolution) audit(tx *store.Tx, resolved *hold) {
 	entry := audit.Entry{
 		Time: resolved.ResolvedAt, Action: audit.ApprovalReject, Subject: resolved.ID,
-		Actor: audit.Actor{KeyID: r.KeyID, Name: r.Reviewer}, Detail: resolved.Tool + ", held by the policy " + resolved.Policy,
+		Actor: audit.Actor{KeyID: r.KeyID, Name: r.Reviewer}, Detail: engine.MaskText(resolved.Tool) + ", held by the policy " + resolved.Policy,
 	}
 	if r.Approve {
 		entry.Action = audit.ApprovalApprove

@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolgate/toolgate/approvals"
 	"github.com/toolgate/toolgate/approvals/webhook"
+	"github.com/toolgate/toolgate/engine"
 	"github.com/toolgate/toolgate/server/load"
 )
 
@@ -97,7 +98,7 @@ func observeChanges(metrics promauto.Factory, logger *slog.Logger) func(approval
 	return func(a approvals.Approval) {
 		changes.WithLabelValues(a.State.String()).Inc()
 		if a.State == approvals.Approved || a.State == approvals.Rejected {
-			logger.Info("hold resolved", "approval_id", a.ID, "state", a.State.String(), "reviewer", a.Reviewer, "tool", a.Tool)
+			logger.Info("hold resolved", "approval_id", a.ID, "state", a.State.String(), "reviewer", a.Reviewer, "tool", engine.MaskText(a.Tool))
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/toolgate/toolgate/approvals"
+	"github.com/toolgate/toolgate/engine"
 )
 
 // maxArguments is where the masked arguments in a message are cut.
@@ -55,11 +56,12 @@ type Data struct {
 func encodeMessage(event approvals.Event, link func(approvalID string) string) []byte {
 	a := &event.Approval
 	m := Message{Type: "approval.resolved", Timestamp: event.Time.UTC(), Data: Data{
-		ApprovalID: a.ID, State: a.State.String(), ToolName: a.Tool,
+		ApprovalID: a.ID, State: a.State.String(), ToolName: engine.MaskText(a.Tool),
 		ArgumentsJSON: cut(a.Arguments, maxArguments), ArgumentsTruncated: len(a.Arguments) > maxArguments,
-		AgentID: a.AgentID, RunID: a.RunID, KeyName: a.OwnerName, Policy: a.Policy, PolicyVersion: a.PolicyVersion,
-		RuleLabel: a.RuleLabel, Reason: a.Reason, RiskFactors: a.RiskFactors,
-		CreatedAt: a.CreatedAt, ExpiresAt: a.ExpiresAt, Reopened: a.Reopened, Reviewer: a.Reviewer, Comment: a.Comment,
+		AgentID: engine.MaskText(a.AgentID), RunID: engine.MaskText(a.RunID),
+		KeyName: a.OwnerName, Policy: a.Policy, PolicyVersion: a.PolicyVersion,
+		RuleLabel: a.RuleLabel, Reason: engine.MaskText(a.Reason), RiskFactors: a.RiskFactors,
+		CreatedAt: a.CreatedAt, ExpiresAt: a.ExpiresAt, Reopened: a.Reopened, Reviewer: a.Reviewer, Comment: engine.MaskText(a.Comment),
 	}}
 	if link != nil {
 		m.Data.URL = link(a.ID)

@@ -99,7 +99,13 @@ func TestNoSecretOutlastsAHoldOrLeavesTheServer(t *testing.T) {
 	for _, id := range []string{spent, refused} {
 		shown = append(shown, receiver.await("approval.requested", id), receiver.await("approval.resolved", id))
 	}
-	awaitMetric(t, s, `toolgate_webhooks_total{result="delivered"} 6`)
+	named := agent.hold(&v1.DecideRequest{ToolName: "deploy." + hidden[1], ArgumentsJson: `{"service":"checkout"}`, AgentId: hidden[2], RunId: key})
+	admin.resolve(named, reject, "never send "+hidden[1])
+	shown = append(shown, receiver.await("approval.requested", named), receiver.await("approval.resolved", named))
+	trail, err := v1.NewAuditServiceClient(s.Dial(servertest.AdminKey)).ListAuditEntries(t.Context(), new(v1.ListAuditEntriesRequest))
+	check(t, err)
+	wantAll(t, trail.String(), "deploy.[redacted:")
+	awaitMetric(t, s, `toolgate_webhooks_total{result="delivered"} 8`)
 
 	// Bad calls are logged too, and a secret may lie across the cut.
 	agent.expect(&v1.DecideRequest{ToolName: "db.read", ArgumentsJson: arguments[1:]}, "invalid_arguments")

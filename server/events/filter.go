@@ -40,7 +40,7 @@ func nanoseconds(t time.Time) int64 { return int64(max(t.Sub(time.Unix(0, 0)), 0
 
 func (f *Filter) sieve() *sieve {
 	// A name is looked for as it was stored.
-	s := &sieve{run: cleanText(ClipName(f.RunID)), agent: cleanText(ClipName(f.AgentID)), policy: f.Policy, within: allTime, losses: f.Losses}
+	s := &sieve{run: MaskName(f.RunID), agent: MaskName(f.AgentID), policy: f.Policy, within: allTime, losses: f.Losses}
 	s.barren = map[uint64]bool{}
 	if f.ToolGlob != "" {
 		s.tool = engine.NewToolGlob(f.ToolGlob)

@@ -45,6 +45,7 @@ func cleanText(text string) string {
 }
 
 // MaskName returns a name that came from a caller as an event keeps it.
+// It must come before quoting, whose escapes can hide a secret from masking.
 func MaskName(name string) string { return cleanText(ClipName(name)) }
 
 // ClipName bounds a name. It masks first, since half a secret may not look like one.

@@ -122,7 +122,7 @@ func (p *Pipeline) holds(a *answer) bool {
 // denyOnPanic is deferred. It makes a panic a deny like any other, which spoils neither a batch nor a stream.
 func (p *Pipeline) denyOnPanic(request *Request, a *answer) {
 	if cause := recover(); cause != nil {
-		p.config.Logger.Error("deciding a call panicked", "tool", engine.MaskText(Clip(request.Tool)), "panic", cause, "stack", string(debug.Stack()))
+		p.config.Logger.Error("deciding a call panicked", "tool", events.MaskName(request.Tool), "panic", cause, "stack", string(debug.Stack()))
 		a.Decision = engine.Refusal(CodeInternalError, "the firewall failed while deciding this call")
 	}
 }
@@ -135,7 +135,7 @@ func evaluate(policy *engine.Policy, caller *keys.Caller, request *Request) engi
 	case policy == nil && name == "":
 		return engine.Refusal(CodeUnknownPolicy, "the call names no policy, and no default policy is loaded")
 	case policy == nil:
-		return engine.Refusal(CodeUnknownPolicy, fmt.Sprintf("there is no policy named %q", Clip(name)))
+		return engine.Refusal(CodeUnknownPolicy, fmt.Sprintf("there is no policy named %q", events.MaskName(name)))
 	case request.Refusal != nil && request.PolicyUnread:
 		return *request.Refusal
 	case request.Refusal != nil:

@@ -52,7 +52,7 @@ func (r *Request) Refuse(code, reason string) {
 
 // WrongPolicy words the refusal of a request that names a policy other than its key's.
 func WrongPolicy(caller *keys.Caller, request *Request) string {
-	return fmt.Sprintf("this key is bound to the policy %q, and may not name %q", caller.Policy, Clip(request.Policy))
+	return fmt.Sprintf("this key is bound to the policy %q, and may not name %q", caller.Policy, events.MaskName(request.Policy))
 }
 
 // Clip bounds a string that came from a caller, before it is logged or echoed.

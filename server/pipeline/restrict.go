@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/toolgate/toolgate/engine"
+	"github.com/toolgate/toolgate/server/events"
 )
 
 // The reason codes of enforcement points that read other protocols.
@@ -18,7 +19,7 @@ const (
 func restrict(policy *engine.Policy, request *Request, decision engine.Decision) engine.Decision {
 	switch {
 	case request.UnknownKind && decision.ReasonCode == engine.CodeDefaultVerdict && decision.Verdict.Passes() && !decision.Shadowed:
-		reason := fmt.Sprintf("%q is a kind of tool that Toolgate does not know, and no rule covers it", Clip(request.Tool))
+		reason := fmt.Sprintf("%q is a kind of tool that Toolgate does not know, and no rule covers it", events.MaskName(request.Tool))
 		return policy.Shadow(engine.Refusal(CodeUnknownToolKind, reason))
 	case request.CannotRewrite && decision.SanitizedArguments != "":
 		refusal := engine.Refusal(CodeCannotSanitize,

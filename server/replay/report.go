@@ -85,12 +85,12 @@ func (g *group) addExample(c *Call, policy *engine.Policy) {
 	} else if c.Hidden == (engine.Hidden{}) || len(arguments) > maxExampleBytes { // A calls file is not masked.
 		arguments, _ = policy.MaskCut(c.Call, maxExampleBytes)
 	}
-	tool := pipeline.Clip(c.Tool)
+	tool := events.MaskName(c.Tool)
 	if !slices.ContainsFunc(g.examples, func(e *toolgatev1.ReplayExample) bool {
 		return e.GetToolName() == tool && e.GetArgumentsJson() == arguments
 	}) {
 		g.examples = append(g.examples, &toolgatev1.ReplayExample{
-			DecisionId: keep(pipeline.Clip(c.DecisionID)), RunId: keep(pipeline.Clip(c.RunID)), Line: int64(c.Line),
+			DecisionId: keep(pipeline.Clip(c.DecisionID)), RunId: keep(events.MaskName(c.RunID)), Line: int64(c.Line),
 			ToolName: keep(tool), ArgumentsJson: keep(arguments),
 		})
 	}

@@ -31,13 +31,14 @@ var toolgateSecrets = pattern{credential, []string{"g", "kt", "_"}, toolgateSecr
 
 // MaskText returns plain text without its secrets, card and social security numbers.
 func MaskText(text string) string {
-	var buffer [4]span
-	spans := maskedInText().scanner.scan(buffer[:0], text, "")
+	s := newSearch()
+	defer s.release()
+	spans := s.find(text, "", maskedInText()) // It may quote JSON, escapes and all.
 	if len(spans) == 0 {
 		return text
 	}
 	out := editor{source: text, expected: len(text)}
-	out.redact(0, merge(spans))
+	out.redact(0, spans)
 	return out.finish(len(text))
 }
 

@@ -19,6 +19,11 @@ func generatedJSON(random *rand.Rand, rare []string, depth int) string {
 				if part = pick(rare...); random.IntN(4) == 0 {
 					part = strings.ToValidUTF8(part[:random.IntN(len(part))], "")
 				}
+				for part != "" && random.IntN(2) == 0 { // Respelled, it may be found by another anchor.
+					at := random.IntN(len(part))
+					put := pick("", " ", "  ", " - ", "-", "_", ".", "/", "+", "=", ":", "'", "\u00a0", "\u2013", "1", "a", "A")
+					part = strings.ToValidUTF8(part[:at]+put+part[at+random.IntN(2):], "")
+				}
 			}
 			text += part
 		}
@@ -50,7 +55,7 @@ func TestTheScreenLetsThroughOnlyWhatMaskingLeaves(t *testing.T) {
 		"password", "p_w", "--token", "--token abc", "Cookie", "pin=1", "secret: x", "'pwd' : 1", "ssn 123456789", "Bearer abc123def456",
 		"://b:c@d", "tgk_"+strings.Repeat("a1", 16), "hooks.slack.com/services/T0/B0/"+random36[:9]+"/x/y/z/1/2/3/4/5/6/7/8",
 		"4111 - 1111 - 1111 - 1111", "4111  1111  1111  1111", "4111.1111.1111.1111", "4111\u20091111\u202f1111\u20111111", "4111\u20131111\u20131111\u20131111",
-		"4111\u202f1111 1111 1111", "4111\u20111111 1111 1111", "41111 11111 111111", strings.Repeat("long text ", 40), "ｐｗｄ")
+		"4111\u202f1111 1111 1111", "4111\u20111111 1111 1111", "41111 11111 111111", "3782\u00a0822463\u00a010005", "4222 2222 22222", strings.Repeat("long text ", 40), "ｐｗｄ")
 	slices.Sort(rare)
 	random, s, passed, clean := rand.New(rand.NewPCG(1, 0)), newSearch(), 0, 0
 	for range 100_000 {
