@@ -176,7 +176,7 @@ func timeSpan(request interface {
 		} else if !stamp.IsValid() {
 			err = status.Errorf(codes.InvalidArgument, "%s is not a valid time", name)
 		}
-		return stamp.AsTime()
+		return time.Unix(max(stamp.GetSeconds(), 0), int64(stamp.GetNanos())) // The year 1 would read as not set.
 	}
 	since, until = read("since", request.GetSince()), read("until", request.GetUntil())
 	return since, until, err

@@ -13,7 +13,7 @@ import (
 
 // readTime reads the time of a line. It is zero if the line has none.
 func readTime(text string) (time.Time, error) {
-	at, err := time.Parse(time.RFC3339, text)
+	at, err := parseStamp(text)
 	if err != nil && text != "" {
 		return at, fmt.Errorf("the time %q is not like 2030-01-31T09:00:00Z", pipeline.Clip(text))
 	}

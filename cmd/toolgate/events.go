@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -75,6 +76,9 @@ func (o *eventsOptions) readFilter() (err error) {
 	if o.filter.Since, err = parseTimeFlag("--since", o.since); err == nil {
 		o.filter.Until, err = parseTimeFlag("--until", o.until)
 	}
+	if err == nil && o.until != "" && !o.filter.Until.AsTime().After(o.filter.Since.AsTime()) {
+		return fmt.Errorf("--until must be later than --since, and %s is not later than %s", timeText(o.filter.Until), timeText(cmp.Or(o.filter.Since, new(timestamppb.Timestamp))))
+	}
 	return err
 }
 
@@ -108,6 +112,26 @@ func (o *eventsOptions) eachPage(cmd *cobra.Command, client toolgatev1.EventServ
 	return nil
 }
 
+// eachPastPage is eachPage for all that is stored now, oldest first.
+func (o *eventsOptions) eachPastPage(cmd *cobra.Command, client toolgatev1.EventServiceClient, take func([]*toolgatev1.Event) error) error {
+	if o.limit, o.filter.OldestFirst = 0, true; o.filter.Until == nil {
+		// The newest event is the end, by the server's clock, or a busy server would keep this going for ever.
+		newest, err := ask(cmd, &o.remote, client.ListEvents, &toolgatev1.ListEventsRequest{PageSize: 1})
+		if err != nil {
+			return err
+		}
+		for _, e := range newest.GetEvents() {
+			o.filter.Until = timestamppb.New(e.GetTime().AsTime().Add(time.Nanosecond))
+			for _, loss := range newest.GetLosses() {
+				if loss.GetTime().AsTime().After(e.GetTime().AsTime()) {
+					printLoss(cmd.ErrOrStderr(), loss)
+				}
+			}
+		}
+	}
+	return o.eachPage(cmd, client, take)
+}
+
 func (o *eventsOptions) list(cmd *cobra.Command, client toolgatev1.EventServiceClient, _ []string) error {
 	if err := o.readFilter(); err != nil {
 		return err
@@ -120,23 +144,8 @@ func (o *eventsOptions) export(cmd *cobra.Command, client toolgatev1.EventServic
 	if err := o.readFilter(); err != nil {
 		return err
 	}
-	if o.limit, o.filter.OldestFirst = 0, true; o.filter.Until == nil {
-		// The newest event is the end, by the server's clock, or a busy server would keep the export going for ever.
-		newest, err := ask(cmd, &o.remote, client.ListEvents, &toolgatev1.ListEventsRequest{PageSize: 1})
-		if err != nil {
-			return err
-		}
-		for _, e := range newest.GetEvents() {
-			o.filter.Until = timestamppb.New(e.GetTime().AsTime().Add(time.Nanosecond))
-		}
-		for _, loss := range newest.GetLosses() {
-			if loss.GetTime().AsTime().After(o.filter.Until.AsTime()) {
-				printLoss(cmd.ErrOrStderr(), loss)
-			}
-		}
-	}
 	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
-	return o.eachPage(cmd, client, func(page []*toolgatev1.Event) error {
+	return o.eachPastPage(cmd, client, func(page []*toolgatev1.Event) error {
 		for _, message := range page {
 			e := events.FromMessage(message)
 			_, _ = out.Write(e.AppendLine(out.AvailableBuffer())) // Flush has the error.

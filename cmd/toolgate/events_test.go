@@ -36,6 +36,7 @@ func TestEventCommands(t *testing.T) {
 	}
 	toolgate(t, "", "events", "list", "--verdict", "block").want(t, 2, "--verdict is allow")
 	toolgate(t, "", "events", "export", "--since", "lately").want(t, 2, "--since")
+	toolgate(t, "", "events", "export", "--since", "1h", "--until", "2h").want(t, 2, "--until must be later")
 	toolgate(t, "", "serve", "--events-max-bytes", "500").want(t, 2, "from 1MB to 16GiB")
 
 	exported := toolgate(t, "", "events", "export").stdout

@@ -134,6 +134,16 @@ func (l *pastLine) read(text []byte) error {
 	return nil
 }
 
+// parseStamp reads RFC 3339, also as databases and log tools write it: with a space for the T, or a short offset.
+func parseStamp(text string) (at time.Time, err error) {
+	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"} {
+		if at, err = time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			break
+		}
+	}
+	return at, err
+}
+
 func readFlag(name, text string) (bool, error) {
 	if text != "" && text != "true" && text != "false" {
 		return false, errors.New(name + " must be true or false")
@@ -159,20 +169,18 @@ func (p *pastCalls) readServer(cmd *cobra.Command, add func(*replay.Call)) error
 		return err
 	}
 	defer conn.Close()
-	client, progress := toolgatev1.NewEventServiceClient(conn), newProgress(cmd.ErrOrStderr())
-	request := &toolgatev1.ListEventsRequest{Since: p.wireSince(), OldestFirst: true}
-	_, err = askPages(cmd, &p.remote, client.ListEvents, request, paging{size: &request.PageSize, token: &request.PageToken},
-		func(page *toolgatev1.ListEventsResponse) (int, error) {
-			var call replay.Call
-			for _, message := range page.GetEvents() {
-				if call.SetEvent(new(events.FromMessage(message))); p.Admits(&call) {
-					add(&call)
-				}
+	stored, progress := eventsOptions{remote: p.remote, asJSON: true}, newProgress(cmd.ErrOrStderr())
+	stored.filter.Since = p.wireSince()
+	return stored.eachPastPage(cmd, toolgatev1.NewEventServiceClient(conn), func(page []*toolgatev1.Event) error {
+		var call replay.Call
+		for _, message := range page {
+			if call.SetEvent(new(events.FromMessage(message))); p.Admits(&call) {
+				add(&call)
 			}
-			progress.show(p.Read)
-			return len(page.GetEvents()), nil
-		})
-	return err
+		}
+		progress.show(p.Read)
+		return nil
+	})
 }
 
 // nothingFound explains why no call was found, given the events that each policy has.
@@ -191,6 +199,8 @@ func (p *pastCalls) nothingFound(byPolicy map[string]int64) error {
 		return fmt.Errorf("%s has no events%s: send it some calls first, or give --calls FILE", where, when)
 	case p.Policy != "":
 		return fmt.Errorf("%s has no calls that name the policy %q%s", where, p.Policy, when)
+	case p.badLines > 0:
+		return fmt.Errorf("%s has no calls%s that can be read: see the faults above", where, when)
 	default:
 		return fmt.Errorf("%s has no calls%s", where, when)
 	}

@@ -57,8 +57,10 @@ func TestBadRequestsForEvents(t *testing.T) {
 		_, err := events.ListEvents(t.Context(), bad)
 		wantCode(t, err, codes.InvalidArgument)
 	}
-	_, err := events.CountEvents(t.Context(), &v1.CountEventsRequest{Since: timestamppb.New(time.Now().Add(time.Hour))})
-	wantCode(t, err, codes.InvalidArgument)
+	for _, bad := range []*v1.CountEventsRequest{{Since: timestamppb.New(time.Now().Add(time.Hour))}, {Until: timestamppb.New(time.Time{})}} {
+		_, err := events.CountEvents(t.Context(), bad)
+		wantCode(t, err, codes.InvalidArgument)
+	}
 }
 
 func TestNoSecretReachesTheRecord(t *testing.T) {
@@ -79,8 +81,8 @@ func TestNoSecretReachesTheRecord(t *testing.T) {
 			_, err := agent.DecideBatch(t.Context(), &v1.DecideBatchRequest{Requests: []*v1.DecideRequest{
 				{ToolName: secret, AgentId: secret, RunId: "run " + secret, ArgumentsJson: `{"a":[` + quoted + `],` + quoted + `:1}`},
 				{ToolName: "cut", RunId: strings.Repeat("x ", 120) + secret, ArgumentsJson: `{"a":"` + strings.Repeat("x ", 2036) + quoted[1:] + `}`},
-				{ToolName: "unreadable", ArgumentsJson: `{` + quoted + `:1,` + quoted + `:2}`},
-				{ToolName: "misdirected", Policy: secret},
+				{ToolName: "unreadable", AgentId: fmt.Sprintf(`\u%04x%s`, secret[0], secret[1:]), ArgumentsJson: `{` + quoted + `:1,` + quoted + `:2}`},
+				{ToolName: "misdirected", Policy: "\x1b" + secret},
 			}})
 			check(t, err)
 			admin.resolve(agent.hold(deploy(i)), reject, "do not use "+secret)

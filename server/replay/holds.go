@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"crypto/sha256"
 	"hash/maphash"
 	"math"
 	"time"
@@ -73,7 +74,10 @@ func holdKey(c *Call) uint64 {
 		key, agent, run, tool, approval string
 		arguments                       [32]byte
 	}{key: c.KeyID, agent: c.AgentID, run: c.RunID, tool: c.Tool}
-	identity.arguments, _ = engine.ArgumentsDigest(c.Arguments)
+	var whole bool
+	if identity.arguments, whole = engine.ArgumentsDigest(c.Arguments); !whole { // All that is left of cut arguments tells them apart.
+		identity.arguments = sha256.Sum256([]byte(c.Arguments))
+	}
 	if c.Hidden != (engine.Hidden{}) { // The recorded hold tells apart calls that were masked alike.
 		identity.approval = c.ApprovalID
 	}

@@ -44,7 +44,7 @@ func (r *Replay) Add(c *Call) {
 	after := r.candidate.decide(restored, refusal)
 	r.holds.noteFirst(c, after)
 	if after.verdict == engine.PendingApproval && standing != settled {
-		r.hold(restored, after)
+		r.hold(c, after)
 	}
 	compared := standing != unknown
 	if r.baseline != nil {
@@ -69,9 +69,9 @@ func (r *Replay) retry(c, restored *Call, first heldAs) {
 			r.tally.count(c, c.Verdict, true, after)
 			return
 		}
-		r.holds.spend(restored)
+		r.holds.spend(c)
 	case c.Verdict == engine.PendingApproval:
-		r.hold(restored, outcome{ttl: first.ttl})
+		r.hold(c, outcome{ttl: first.ttl})
 	}
 	r.tally.unchanged++
 	r.tally.retries++

@@ -56,6 +56,9 @@ func TestWhatCameBefore(t *testing.T) {
 	held, granted := event(0, engine.PendingApproval, engine.CodeRuleMatched, "h1"), event(2, engine.Allow, pipeline.CodeApprovalGranted, "h1")
 	approved := []Call{held, held, granted}
 	denied := func(code string) Call { return event(3, engine.Deny, code, "") }
+	cut := func(text string) Call {
+		return passed(0, func(c *Call) { c.Arguments, c.Hidden.Cut = `{"body":"`+text, true })
+	}
 	inbound := passed(0, func(c *Call) { c.Surface, c.Arguments, c.Verdict = engine.Inbound, "", engine.Allow })
 	for _, c := range []struct {
 		name, policy string
@@ -68,6 +71,7 @@ func TestWhatCameBefore(t *testing.T) {
 		{"a grant whose hold is before the record", hold, []Call{granted}, "retries 0, holds 0"},
 		{"held again after a grant", hold, append(approved, event(3, engine.PendingApproval, engine.CodeRuleMatched, "h2")), "retries 2, holds 2"},
 		{"in shadow mode and then held", hold, []Call{passed(0, nil), held}, "1 audit>pending, retries 0, holds 1"},
+		{"calls that differ in a text that was cut", hold, []Call{cut("one"), cut("two"), cut("two")}, "3 audit>pending, retries 0, holds 2"},
 		{"a rejection", hold, []Call{held, event(1, engine.Deny, pipeline.CodeApprovalRejected, "h1")}, "retries 1, holds 1"},
 		{"a bad token", hold, []Call{denied(pipeline.CodeTokenInvalid)}, "retries 0, holds 0"},
 		{"failures", allow, []Call{denied(pipeline.CodeStoreUnavailable), denied(pipeline.CodeUnknownPolicy)}, "2 >allow, retries 0, holds 0"},
