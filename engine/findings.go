@@ -137,7 +137,7 @@ func (a *analysis) check(r *analysed) {
 			`remove them, or "stage: inbound"`, nil)
 		return
 	}
-	if a.findUnreachable(r) || r.skips[Response] {
+	if a.findContradiction(r) || a.findUnreachable(r) || r.skips[Response] {
 		return
 	}
 	if !r.lets() {

@@ -96,6 +96,9 @@ func (k *condition) limitsValue() bool {
 	if _, searches := k.operator.(*keySearch); searches || !k.path.Singular() || len(k.path.Segments()) == 0 || k.op == "exists" {
 		return false
 	}
+	if k.readsCommand() {
+		return false
+	}
 	switch operator := k.operator.(type) {
 	case *comparison:
 		return operator.ray(k.negated).side > 0 || number.Compare(operator.bound, number.Number{}) > 0
@@ -105,7 +108,10 @@ func (k *condition) limitsValue() bool {
 		}
 		return true
 	default:
-		return k.negated && k.op != "shell" && !k.readsShellText() && !example.HasWord(k.key(), "cc", "bcc")
+		if !k.negated {
+			return k.regex != nil && example.IsSetting(k.key())
+		}
+		return k.op != "shell" && !example.HasWord(k.key(), "cc", "bcc")
 	}
 }
 

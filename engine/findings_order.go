@@ -55,7 +55,7 @@ func (a *analysis) findUnreachable(r *analysed) bool {
 	return true
 }
 
-// takers returns, for each glob of r, an earlier rule that takes all its calls on the surface.
+// takers returns, for each glob of r, the earlier rule or rules that take all its calls on the surface.
 func (a *analysis) takers(r *analysed, surface Surface) (takers []*analysed, certainty proof) {
 	certainty = always
 	for _, set := range r.tools {
@@ -79,10 +79,14 @@ func (a *analysis) takers(r *analysed, surface Surface) (takers []*analysed, cer
 				}
 			}
 		}
-		if taker == nil {
+		these := []*analysed{taker}
+		if taker == nil && surface == Response {
+			these, best = a.takersOfParts(r, set), barDoubt
+		}
+		if len(these) == 0 || these[0] == nil {
 			return nil, unproved
 		}
-		takers, certainty = append(takers, taker), min(certainty, best)
+		takers, certainty = append(takers, these...), min(certainty, best)
 	}
 	return takers, certainty
 }

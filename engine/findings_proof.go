@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
 
+	"github.com/toolgate/toolgate/engine/internal/example"
 	"github.com/toolgate/toolgate/engine/internal/jsondoc"
 	"github.com/toolgate/toolgate/engine/internal/number"
 )
@@ -118,6 +120,8 @@ func subset(inner, outer *condition, inverted bool) bool {
 		return false
 	case inner.regex != nil && outer.regex != nil:
 		return textWithin(inner, outer)
+	case inner.regex != nil && outer.hosts != nil:
+		return prefixWithin(inner, outer)
 	case inner.hosts != nil && outer.hosts != nil:
 		return outer.hosts.Includes(inner.hosts)
 	case inner.folders != nil && outer.folders != nil:
@@ -135,22 +139,45 @@ func memberPasses(member jsondoc.Value, inner, outer *condition, inverted bool) 
 	set, isSet := outer.operator.(*valueSet)
 	_, compares := outer.operator.(*comparison)
 	switch kind := member.Kind(); {
-	case outer.op == "detect" || outer.op == "shell" || kind == jsondoc.Null && !outer.seesNull:
+	case outer.op == "detect" || outer.op == "shell" && kind != jsondoc.String || kind == jsondoc.Null && !outer.seesNull:
 		return false
 	case kind == jsondoc.Number && !compares && (!isSet || inverted && set.has(jsondoc.String)):
 		return false
 	case kind == jsondoc.String && inner.ignoreCase && (!isSet || !outer.ignoreCase):
 		return false
 	}
+	return outer.truthFor(member) == truthOf(inverted == outer.negated)
+}
+
+// truthFor is the clause's truth where it selects just that value.
+func (k *condition) truthFor(v jsondoc.Value) truth {
+	operator := k.operator
+	if search, keyed := operator.(*keySearch); keyed {
+		if operator = search.operator; v.Kind() != jsondoc.String {
+			return isUndecidable
+		}
+	}
 	ev := acquireEvaluation()
 	defer ev.release()
 	t := &ev.tally
-	*t = tally{clause: outer.clause}
-	outer.operator.test(ev, member, t)
-	if inverted != outer.negated {
-		return t.failed && t.doubt == ""
+	*t = tally{clause: k.clause}
+	if operator.test(ev, v, t); t.doubt != "" || t.passed == t.failed {
+		return isUndecidable
 	}
-	return t.passed && t.doubt == ""
+	return truthOf(t.passed)
+}
+
+// urlStart matches the start of a URL, up to where its host has ended for good.
+var urlStart = regexp.MustCompile(`^https?://[^/]+/`)
+
+// prefixWithin reports whether the inner regex is anchored at the start of a URL whose host the outer clause lists.
+func prefixWithin(inner, outer *condition) bool {
+	parts := inner.regex.Sub
+	if inner.regex.Op != syntax.OpConcat || parts[0].Op != syntax.OpBeginText || parts[1].Op != syntax.OpLiteral || parts[1].Flags&syntax.FoldCase != 0 {
+		return false
+	}
+	start, value := urlStart.FindString(string(parts[1].Rune)), new(jsondoc.Document)
+	return start != "" && value.Read(example.Quote(start), 1, true) == nil && outer.truthFor(value.Root()) == truthOf(!outer.negated)
 }
 
 // ray is the numbers on one side of a bound.
@@ -216,14 +243,12 @@ func patternWithin(inner, outer jsondoc.Value) bool {
 
 // excludes reports whether two rules plainly share no call. It only spares the search for one.
 func excludes(a, b *analysed) bool {
-	for _, x := range a.conditions {
-		for _, y := range b.conditions {
-			if x.target == y.target && x.singular() && (x.rulesOut(y) || y.rulesOut(x)) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(a.conditions, func(x *condition) bool { return slices.ContainsFunc(b.conditions, x.excludes) })
+}
+
+// excludes reports whether two clauses are proved never to be true together.
+func (k *condition) excludes(other *condition) bool {
+	return k.target == other.target && k.singular() && (k.rulesOut(other) || other.rulesOut(k))
 }
 
 func (k *condition) rulesOut(other *condition) bool {

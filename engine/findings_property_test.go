@@ -99,9 +99,14 @@ func matches(p *engine.Policy, call engine.Call) bool {
 func TestFindingsAreTrue(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(6, 1))}
 	seen := map[string]int{}
-	for range 4000 {
+	for i := range 3000 {
 		about := pick(g, topics...)
 		lines := []string{g.topicRule(about), g.topicRule(about), g.topicRule(about), "default_verdict: " + pick(g, "deny", "audit")}
+		if i%3 == 0 { // Rules on one tool and one argument share out its values.
+			for n := range 3 {
+				lines[n] = pick(g, "allow", "deny", "pending_approval") + ` a.b {path: "$.command", op: ` + pick(g, about.tests...) + pick(g, "", "", ", not: true", ", required: true") + "}"
+			}
+		}
 		text := briefPolicy(lines...)
 		p := load(t, text)
 		for _, f := range p.Findings() {
@@ -109,11 +114,12 @@ func TestFindingsAreTrue(t *testing.T) {
 			d, alone := p.Decide(f.Call), ruleAt(t, lines, f.Line)
 			earlier, runs := d.Rule != nil && d.Rule.Line < f.Line, d.Verdict > engine.PendingApproval
 			shows := map[string]bool{
-				"never_matches":    earlier && matches(alone, f.Call),
-				"hidden_rule":      earlier && runs && matches(alone, f.Call),
-				"missing_argument": !earlier && runs && !matches(alone, f.Call),
-				"shell_respelling": !earlier && runs,
-				"shell_chaining":   !earlier && runs,
+				"never_matches":         earlier && matches(alone, f.Call),
+				"hidden_rule":           earlier && runs && matches(alone, f.Call),
+				"missing_argument":      !earlier && runs && !matches(alone, f.Call),
+				"contradictory_clauses": !matches(alone, f.Call),
+				"shell_respelling":      !earlier && runs,
+				"shell_chaining":        !earlier && runs,
 			}[f.Code]
 			if !shows || d.Verdict != f.Decision.Verdict || d.Rule != f.Decision.Rule {
 				t.Fatalf("%s\n%v: %v gets %s", text, f.Problem, f.Call, d.Reason)
@@ -124,16 +130,16 @@ func TestFindingsAreTrue(t *testing.T) {
 					t.Fatalf("%s\n%v: the fix does not stop %v", text, f.Problem, f.Call)
 				}
 			}
-			if strings.Contains(f.Message, "never matches") {
+			if contradicts := f.Code == "contradictory_clauses"; contradicts || strings.Contains(f.Message, "never matches") {
 				for range 150 {
-					if call := g.topicCall(about); decidesDespite(p, f, call) {
+					if call := g.topicCall(about); contradicts && matches(alone, call) || !contradicts && decidesDespite(p, f, call) {
 						t.Fatalf("%s\n%v: but it decides %v", text, f.Problem, call)
 					}
 				}
 			}
 		}
 	}
-	for _, code := range []string{"never_matches", "hidden_rule", "missing_argument", "shell_respelling", "shell_chaining"} {
+	for _, code := range []string{"never_matches", "hidden_rule", "contradictory_clauses", "missing_argument", "shell_respelling", "shell_chaining"} {
 		if seen[code] == 0 {
 			t.Errorf("no policy had %s: %v", code, seen)
 		}

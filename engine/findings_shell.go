@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolgate/toolgate/engine/internal/example"
+	"github.com/toolgate/toolgate/engine/internal/jsondoc"
 )
 
 // maxScripts is how many commands are made from one rule.
@@ -15,20 +16,46 @@ const maxScripts = 24
 // intruders are commands that no list of safe ones is likely to have.
 var intruders = []string{"curl example.com", "touch example"}
 
-// readsShellText reports whether the clause searches the text of an argument that is named like a command.
-func (k *condition) readsShellText() bool {
-	return k.regex != nil && example.HasWord(k.key(), "command", "commands", "cmd", "script", "commandline", "cmdline")
+// readsText reports whether the clause searches a text, or compares it whole.
+func (k *condition) readsText() bool {
+	set, listed := k.operator.(*valueSet)
+	return k.regex != nil || listed && set.has(jsondoc.String)
 }
 
-// runsShell guesses from a tool's name whether the text that the clause searches is for a POSIX shell.
+// readsCommand reports whether the clause reads the text of an argument that is named like a command.
+func (k *condition) readsCommand() bool {
+	return k.readsText() && example.HasWord(k.key(), "command", "commands", "cmd", "script", "commandline", "cmdline")
+}
+
+// wantedTexts returns the plainest texts that the clause looks for, and whether those are all.
+func (k *condition) wantedTexts() (texts []string, all bool) {
+	if k.op == "regex" {
+		return example.Plainest(k.regex)
+	}
+	for _, entry := range k.entries[:min(len(k.entries), maxSampled)] {
+		texts = append(texts, entry.Text())
+	}
+	return texts, len(texts) == len(k.entries)
+}
+
+// namesProgram reports whether the clause looks for a well-known program.
+func (k *condition) namesProgram() bool {
+	texts, _ := k.wantedTexts()
+	return slices.ContainsFunc(texts, example.IsCommand)
+}
+
+// runsShell guesses from the names of the tool and the argument, and from what is sought,
+// whether the text that the clause reads is for a POSIX shell.
 func (k *condition) runsShell(tool string) bool {
 	switch {
-	case example.HasWord(tool, "power", "powershell", "pwsh", "sql", "db", "redis", "mongo", "python", "js", "javascript", "browser", "page"):
+	case !k.readsText(), example.HasWord(tool, "power", "powershell", "pwsh", "sql", "db", "redis", "mongo", "python", "js", "javascript", "browser", "page", "editor", "memory"):
 		return false
 	case example.HasWord(tool, "shell", "bash", "sh", "zsh", "terminal"):
-		return k.readsShellText() || k.regex != nil && example.HasWord(k.key(), "input", "code", "line")
+		return k.readsCommand() || example.HasWord(k.key(), "input", "code", "line") || k.namesProgram()
+	case k.readsCommand():
+		return k.regex != nil && !example.HasWord(k.key(), "script", "id", "name", "type") || k.namesProgram()
 	default:
-		return k.readsShellText() && !example.HasWord(k.key(), "script", "id", "name", "type")
+		return example.HasWord(tool, "exec", "execute", "run", "ssh", "command", "cmd") && k.namesProgram()
 	}
 }
 
@@ -86,8 +113,10 @@ func scriptsFor(conditions []*condition) (scripts []string) {
 
 // finds reports whether the clause's regex or text is in the script.
 func (k *condition) finds(script string) bool {
-	holds, ok := k.operator.(textTest)
-	return ok && holds(script)
+	if holds, ok := k.operator.(textTest); ok {
+		return holds(script)
+	}
+	return k.regex == nil && slices.ContainsFunc(k.entries, func(entry jsondoc.Value) bool { return entry.Text() == script })
 }
 
 // fools reports whether r lets the call run, by matching it or by failing to.
@@ -154,10 +183,7 @@ func backticked(script string) string {
 // shellFix spells out the patterns for the commands that k finds, if it can for all of them.
 func shellFix(k *condition) string {
 	const advice = "use the shell operator, which parses the command"
-	texts, all := example.Plainest(k.regex)
-	if k.op == "contains" {
-		texts = []string{k.entries[0].Text()}
-	}
+	texts, all := k.wantedTexts()
 	var patterns []string
 	for _, text := range texts {
 		pattern := example.Pattern(text)

@@ -32,6 +32,8 @@ type toolSets struct {
 	byText   map[string]*toolSet
 	// Of the globs of letting rules, wild have a '*', and open have text after one.
 	wild, open []*toolSet
+	// servers are those that name all tools of an MCP server, as mcp__crm__* does.
+	servers []*toolSet
 }
 
 func newToolSets(rules []*analysed) *toolSets {
@@ -64,6 +66,8 @@ func newToolSets(rules []*analysed) *toolSets {
 		}
 		if set.isOpen() {
 			t.open = append(t.open, set)
+		} else if strings.HasSuffix(set.text, "__*") {
+			t.servers = append(t.servers, set)
 		}
 	}
 	return t
@@ -96,7 +100,7 @@ func (t *toolSets) covering(text string) (sets []*toolSet) {
 	buckets := t.index.find(slices.Clone(t.index.always), text)
 	// What follows a star may pair its underscores otherwise, so only the text before it is respelled.
 	if head, _, wild := strings.Cut(text, "*"); strings.Contains(head, "__") {
-		dotted := strings.ReplaceAll(strings.TrimPrefix(head, "mcp__"), "__", ".")
+		dotted := withDots(head)
 		if wild {
 			dotted = strings.TrimSuffix(dotted, "_") + "*"
 		}
@@ -108,6 +112,20 @@ func (t *toolSets) covering(text string) (sets []*toolSet) {
 		}
 	}
 	return sets
+}
+
+func withDots(name string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(name, "mcp__"), "__", ".")
+}
+
+// dottedShare returns a glob for the tools of a server that a glob with dots covers too.
+func dottedShare(server, dotted string) (shared string, ok bool) {
+	head := strings.TrimSuffix(server, "*")
+	if crossing, ok := example.Crossing(withDots(server), dotted); ok {
+		dotted = crossing
+	}
+	tail, ok := strings.CutPrefix(dotted, withDots(head))
+	return head + tail, ok && tail != "*"
 }
 
 // names returns names that the glob matches, and every glob of also.
@@ -127,6 +145,11 @@ func (t *toolSets) overlapping(set *toolSet, limit int) iter.Seq2[*toolSet, stri
 		}
 		for _, other := range set.narrower[:min(limit, len(set.narrower))] {
 			if !yield(other, other.text) {
+				return
+			}
+		}
+		for _, other := range t.servers[:min(limit, len(t.servers))] {
+			if shared, ok := dottedShare(other.text, set.text); ok && strings.Contains(set.text, ".") && !yield(other, shared) {
 				return
 			}
 		}

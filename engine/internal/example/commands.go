@@ -21,6 +21,13 @@ var withSubcommands = []string{
 	"git", "kubectl", "docker", "helm", "terraform", "npm", "pnpm", "yarn", "cargo", "go", "pip", "apt", "apt-get", "systemctl", "gh", "aws", "gcloud",
 }
 
+// IsCommand reports whether a text starts with a program that policies often name.
+func IsCommand(text string) bool {
+	program, _, _ := strings.Cut(strings.TrimSpace(text), " ")
+	return longFlags[program] != nil || slices.Contains(withSubcommands, program) ||
+		slices.Contains([]string{"sudo", "curl", "wget", "dd", "mkfs", "ssh", "nc"}, program)
+}
+
 // Commands turns a text that a rule looks for into scripts that contain it.
 func Commands(text string) (scripts []string) {
 	words := strings.Fields(text)

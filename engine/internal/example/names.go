@@ -29,6 +29,11 @@ func Reads(name string) bool {
 	return HasWord(name, "get", "list", "read", "search", "find", "describe", "status", "view", "show", "lookup", "logs")
 }
 
+// IsSetting reports whether an argument's name says where a tool acts, for which tools tend to have a default.
+func IsSetting(name string) bool {
+	return HasWord(name, "env", "environment", "stage", "branch", "namespace", "cluster", "region", "database", "db", "profile", "workspace")
+}
+
 func writes(name string) bool {
 	return HasWord(name, "delete", "remove", "drop", "destroy", "write", "create", "update", "send", "exec", "purge", "set")
 }
