@@ -53,6 +53,40 @@ func TestAnAnswerGoesToTheHoldInView(t *testing.T) {
 	a.wantState(newcomer, pending)
 }
 
+func TestTheSecondOfTwoAnswersIsRefused(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, servertest.Config{Policy: holdAll})
+	a := newAgent(t, s)
+	id := a.hold("pay", "{}")
+	key, _ := s.NewKey("Rae", toolgatev1.Role_ROLE_REVIEWER)
+	first, second := signedIn(t, s, key), signedIn(t, s, servertest.AdminKey)
+	second.mayLog("status of 4")
+	second.locate("button", "Approve")
+	first.click("button", "Reject")
+	first.see("#toast", "Rejected")
+	eval[bool](second, `document.querySelector(".approve").click(), true`) // As if the news had not yet come.
+	second.see(".hold", "Rejected by Rae", "already")
+	second.inspect("second-answer")
+	second.awaitCount("#toast div", 0)
+	a.wantState(id, toolgatev1.ApprovalState_APPROVAL_STATE_REJECTED)
+}
+
+func TestEscapesDoNotHideWhatWillRun(t *testing.T) {
+	t.Parallel()
+	const (
+		sent  = `"\u0072m \/a \u0026\u0026 caf\u00E9 \ud83d\ude00 \u202e \u0022\u005c\u000a \\u0041"`
+		shown = `"rm /a && café 😀 ⟨U+202E⟩ \"\\\n \\u0041"`
+	)
+	s := servertest.Start(t, servertest.Config{Policy: holdAll})
+	a, b := newAgent(t, s), signedIn(t, s, servertest.AdminKey)
+	for _, padding := range []string{"", strings.Repeat("x", 40_000)} {
+		id := a.hold("bash", `{"command":`+sent+`,"padding":"`+padding+`"}`)
+		b.visit("approvals/" + id)
+		b.see(".hold .json", shown)
+		b.see(".inbox [aria-current] .preview", shown)
+	}
+}
+
 func TestAHoldSaysThatItsRuleHasChanged(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, servertest.Config{})
@@ -88,7 +122,7 @@ func TestHostileTextShowsAsText(t *testing.T) {
 		}
 	}
 	clean(".hold h2")
-	b.see(".hold .json", `"big": 9007199254740993,`, `"e": 1.0E+3,`, `"Path": "\u0061",`, spelled+"⟨U+E0041⟩⟨U+00A0⟩\",\n  \"1\": []")
+	b.see(".hold .json", `"big": 9007199254740993,`, `"e": 1.0E+3,`, `"Path": "a",`, spelled+"⟨U+E0041⟩⟨U+00A0⟩\",\n  \"1\": []")
 	b.inspect("hostile-hold")
 	b.enter("[name=comment]", hostile)
 	b.click("button", "Reject")

@@ -133,3 +133,37 @@ func TestUndoConflictAndRollback(t *testing.T) {
 	b.click("button", "Roll back to version 6")
 	b.until(`document.querySelector("[name=document]").value === ` + quote(theirs))
 }
+
+func TestAnEditKeepsTheLineEnds(t *testing.T) {
+	t.Parallel()
+	const before = "\ufeff# ours\r\ndefault_verdict: allow\r\n"
+	s := servertest.Start(t, servertest.Config{})
+	putPolicy(t, s, "default", before)
+	b := signedIn(t, s, servertest.AdminKey)
+	b.visit("policies/default")
+	b.see("[role=status]", "No errors")
+	b.enter("[name=tool]", "pay")
+	b.click("button", "Try it")
+	b.see(".answer", "allow")
+
+	b.enter("[name=document]", eval[string](b, `document.querySelector("[name=document]").value`)+"autonomy: tight\n")
+	b.see(".note", "changed since this try")
+	b.click(".save button", "Save")
+	b.see("#toast", "Saved as version 2")
+	if got := policyText(t, s, "default"); got != before+"autonomy: tight\r\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheChartSaysWhatItCounts(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, servertest.Config{Policy: "default_verdict: deny"})
+	newAgent(t, s).decideAll([]*call{{ToolName: "one", AgentId: "a"}, {ToolName: "two"}, {ToolName: "two"}})
+	b := signedIn(t, s, servertest.AdminKey)
+	b.visit("events?tool=one&agent=a")
+	b.awaitCount(".events > li", 1)
+	b.see(".chart", "3 calls", "not filtered by tool or agent")
+	b.inspect("filtered-events")
+	b.click(".legend a", "3 deny")
+	b.awaitCount(".events > li", 3)
+}

@@ -5,11 +5,13 @@
 import { call, stream } from "../lib/api.js";
 import { fill, fillIfChanged, h } from "../lib/dom.js";
 import { plural, relative } from "../lib/format.js";
+import { preview } from "../lib/json.js";
 import { listing, PAGE_SIZE } from "../lib/listing.js";
-import { successive } from "../lib/live.js";
-import { empty, name, pageHead } from "../lib/parts.js";
+import { keepFresh, successive } from "../lib/live.js";
+import { empty, linkTo, name, note, pageHead } from "../lib/parts.js";
 import { href } from "../lib/route.js";
 import { holdView, statePill } from "./hold.js";
+import { howToSetUp } from "./policies.js";
 
 /** The window's event for news of holds. */
 export const HOLDS_CHANGED = "holdschanged";
@@ -25,8 +27,27 @@ function nothingToShow(show) {
   return empty("approvals", show ? "No call has been held yet" : "Nothing is waiting for you", ...how);
 }
 
+/**
+ * Says why no hold can arrive, if that is so.
+ * @param {import("../lib/route.js").View} view
+ */
+function standstill({ user, signal }) {
+  const element = h("div");
+  const refresh = async () => {
+    const { policies = [], defaultPolicy = "" } = await call("PolicyService/ListPolicies", {}, signal);
+    const first = policies[0]?.name;
+    const enforced = policies.some(({ shadowMode }) => !shadowMode);
+    fillIfChanged(element, enforced || [first], () => !enforced && (first
+      ? note("info", h("strong", "", "Shadow mode is on,"), " so no call is held. ", h("a", { href: href("events", "", { shadow: "1" }) }, "See what would be"), ", or switch it off in ", linkTo("policies", first), ".")
+      : note("warning", h("strong", "", "There is no policy yet. "), howToSetUp(defaultPolicy, user))));
+  };
+  keepFresh({ signal, refresh, everyMs: 15_000 });
+  return element;
+}
+
 /** @type {Page} */
-export function approvalsPage({ root, route, signal }) {
+export function approvalsPage(view) {
+  const { root, route, signal } = view;
   const [nextList, nextHold] = [successive(signal), successive(signal)];
   const [tabs, inbox, detail, news] = [h("div", "tabs"), h("div", "inbox card"), h("div", "detail"), h("p", { class: "spoken", role: "status" })];
   const split = h("div", "split", inbox, detail);
@@ -75,7 +96,7 @@ export function approvalsPage({ root, route, signal }) {
       async load(pageToken, signal) {
         const state = show ? undefined : "APPROVAL_STATE_PENDING";
         const page = await call("ApprovalService/ListApprovals", { state, pageSize: PAGE_SIZE, pageToken }, signal);
-        return { items: page.approvals?.map((one) => ({ ...one, argumentsJson: one.argumentsJson?.slice(0, 120).replace(/\s*\n\s*/g, " ") })), next: page.nextPageToken };
+        return { items: page.approvals?.map((one) => ({ ...one, argumentsJson: preview(one.argumentsJson) })), next: page.nextPageToken };
       },
       shown() {
         markOpenHold();
@@ -124,7 +145,7 @@ export function approvalsPage({ root, route, signal }) {
     }
   }
 
-  fill(root, pageHead("Approvals", "Calls that wait for a person. An approved call runs once.", tabs), split, news);
+  fill(root, pageHead("Approvals", "Calls that wait for a person. An approved call runs once.", tabs), standstill(view), split, news);
   addEventListener("keydown", onKey, { signal });
   update(route);
   return update;

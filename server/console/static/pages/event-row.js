@@ -2,7 +2,7 @@
 /** @import { Decision, Loss } from "api" */
 import { h } from "../lib/dom.js";
 import { enumName, moment, number, plural } from "../lib/format.js";
-import { argumentsView } from "../lib/json.js";
+import { argumentsView, preview } from "../lib/json.js";
 import { facts, linkTo, name } from "../lib/parts.js";
 import { verdictPill } from "../lib/verdicts.js";
 
@@ -40,7 +40,7 @@ export function eventRow(event, current = false) {
     moment(event.time),
     h("span", "", verdictPill(event.verdict, event.shadowVerdict)),
     h("code", "tool", event.toolName),
-    h("code", "preview", event.surface === "SURFACE_INBOUND" ? "advertised" : event.argumentsJson?.slice(0, 160).replace(/\s*\n\s*/g, " ")),
+    h("code", "preview", event.surface === "SURFACE_INBOUND" ? "advertised" : preview(event.argumentsJson)),
     h("bdi", "why", event.ruleLabel ?? event.reasonCode?.replaceAll("_", " "))));
   row.addEventListener("toggle", () => row.appendChild(details(event)), { once: true });
   return h("li", { class: enumName(event.shadowVerdict ?? event.verdict), "aria-current": current && "step" }, row);

@@ -75,15 +75,21 @@ export function eventsPage({ root, route, signal }) {
       toolNameGlob: controls.tool.value.trim(), agentId: controls.agent.value.trim(), runId: controls.run.value.trim(), policy: controls.policy.value.trim(),
       verdict: controls.verdict.value ? `VERDICT_${controls.verdict.value.toUpperCase()}` : undefined, shadowOnly: shadow.checked,
     };
+    const unapplied = { tool: filter.toolNameGlob, verdict: filter.verdict ?? filter.shadowOnly, agent: filter.agentId, run: filter.runId };
+    const scope = { policy: filter.policy, ignored: Object.entries(unapplied).flatMap(([label, value]) => (value ? label : [])) };
+    /** A link of the legend lists just the calls that it counts. */
+    const addressOf = (/** @type {{look: string}} */ { look }) =>
+      href("events", "", { verdict: look.split(" ")[0], policy: filter.policy, range: query.get("range") ?? "", shadow: look.endsWith("shadow") ? "1" : "" });
     const signal = nextSignal();
+    let drawn = false;
     const redraw = keepFresh({
       signal,
       report: problem.reportUnlessAway,
       async refresh() {
         const counted = await call("EventService/CountEvents", { since: since(), policy: filter.policy }, signal);
-        if (graph.querySelector(":focus-visible")) return;
-        fillIfChanged(graph, [counted, filters()], () =>
-          chart(counted, ({ look }) => href("events", "", { ...filters(), verdict: look.split(" ")[0], shadow: look.endsWith("shadow") ? "1" : "" })));
+        if (drawn && graph.querySelector(":focus-visible")) return;
+        drawn = true;
+        fillIfChanged(graph, [counted, query.toString()], () => chart(counted, addressOf, scope));
       },
     });
     list = h("ol", { class: "events", "aria-label": "Decisions, newest first" });

@@ -9,6 +9,16 @@ import { href } from "../lib/route.js";
 import { verdictPill } from "../lib/verdicts.js";
 import { showPolicy } from "../policy/page.js";
 
+/**
+ * What to do while the default policy is missing.
+ * @param {string} defaultName
+ * @param {import("api").User} user
+ */
+export const howToSetUp = (defaultName, user) => [
+  "Calls that name no policy are denied until ", name(defaultName), " exists. ",
+  user.role === "admin" ? h("a", { href: href("policies", defaultName), class: "button primary" }, "Set it up") : "Ask an admin to set it up.",
+];
+
 function newPolicyForm() {
   const input = textInput({ name: "name", required: true, placeholder: "Name", "aria-label": "Name of a new policy" });
   return form("row", [input, h("button", "", "New policy")], () => (location.hash = href("policies", input.value.trim())));
@@ -23,10 +33,7 @@ export function policiesPage(view) {
   }
   const [isAdmin, warning] = [user.role === "admin", h("div")];
   let defaultName = "";
-  const setUp = () => [
-    "Calls that name no policy are denied until ", name(defaultName), " exists. ",
-    isAdmin ? h("a", { href: href("policies", defaultName), class: "button primary" }, "Set it up") : "Ask an admin to set it up.",
-  ];
+  const setUp = () => howToSetUp(defaultName, user);
   const { element } = table({
     signal,
     turns: ["Previous", "Next"],

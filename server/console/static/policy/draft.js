@@ -1,7 +1,7 @@
 // Editing and saving a policy's text. What is typed is kept in the tab until it is
 // saved or discarded, so that it outlasts a conflict, a reload and an expired session.
 import { call, failedWith } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, fillIfChanged, h } from "../lib/dom.js";
 import { plural, sentence } from "../lib/format.js";
 import { sleep, successive } from "../lib/live.js";
 import { button, confirmed, form, note, problemBox, textInput, toast } from "../lib/parts.js";
@@ -21,6 +21,8 @@ tests:
   - {tool_name: payment.refund, expect: pending_approval}
 `;
 
+/** @typedef {ReturnType<typeof draftCard>} Draft */
+
 /** @param {import("./page.js").Context} context */
 export function draftCard({ name, signal, writable, policy, changed, reload }) {
   const { elements, area, setText, showProblems } = editor(writable);
@@ -30,6 +32,8 @@ export function draftCard({ name, signal, writable, policy, changed, reload }) {
 
   /** The text in force, with the line ends that a text area gives. */
   const saved = () => (policy().document ?? (writable ? STARTER : "")).replace(/\r\n?/g, "\n");
+  /** The typed text, with the line ends of the text in force. */
+  const text = () => area.value.replaceAll("\n", /\r\n?|\n/.exec(policy().document ?? "")?.[0] ?? "\n");
   const current = () => policy().version ?? "0";
   /** The version that the edit began from. */
   let base = sessionStorage.getItem(baseKey) ?? "0";
@@ -41,7 +45,7 @@ export function draftCard({ name, signal, writable, policy, changed, reload }) {
     await sleep(TYPING_MS, signal);
     if (!area.value && !edited) return;
     try {
-      const { errors = [], findings = [], testsPassed } = await call("PolicyService/CheckPolicy", { name, document: area.value }, signal);
+      const { errors = [], findings = [], testsPassed } = await call("PolicyService/CheckPolicy", { name, document: text() }, signal);
       showProblems(errors, findings);
       const parts = [errors.length ? plural(errors.length, "error") : "No errors", findings.length && plural(findings.length, "finding"), testsPassed && `${plural(testsPassed, "test")} passed`];
       fill(verdict, parts.filter(Boolean).join(" · "), edited ? " · not saved" : current() === "0" && !policy().file && " · an example, not in force");
@@ -52,9 +56,8 @@ export function draftCard({ name, signal, writable, policy, changed, reload }) {
 
   /** @param {string} expectedVersion */
   async function save(expectedVersion) {
-    const document = area.value;
     try {
-      const stored = (await call("PolicyService/PutPolicy", { name, document, expectedVersion, comment: comment.value })).policy;
+      const stored = (await call("PolicyService/PutPolicy", { name, document: text(), expectedVersion, comment: comment.value })).policy;
       [base, comment.value] = [stored?.version ?? "0", ""];
       changed(stored);
       update();
@@ -81,7 +84,7 @@ export function draftCard({ name, signal, writable, policy, changed, reload }) {
       " Your text is kept below. ", theirs !== "0" && "Copy in what you want of their change, then save.", changes,
       button("Save mine as the next version", "small", () => save(theirs), problem.report)));
     if (theirs === "0") return;
-    const sides = base === "0" ? { document: area.value } : { fromVersion: base, toVersion: theirs };
+    const sides = base === "0" ? { document: text() } : { fromVersion: base, toVersion: theirs };
     const { diff } = await call("PolicyService/DiffPolicy", { name, ...sides }, signal).catch(() => ({ diff: undefined }));
     fill(changes, diff && diffView(diff));
   }
@@ -89,7 +92,32 @@ export function draftCard({ name, signal, writable, policy, changed, reload }) {
   const submit = h("button", "primary", "Save");
   const discardButton = button("Discard", "", discard);
 
+  /** @type {(() => void)[]} */
+  const watchers = [];
+
+  /**
+   * A warning for as long as the text is not the one last taken, to put beside a result.
+   * @param {string} action
+   */
+  function staleNote(action) {
+    const element = h("div");
+    /** @type {string | undefined} */
+    let taken;
+    const show = () => {
+      const stale = taken !== undefined && taken !== text();
+      fillIfChanged(element, stale, () => stale && note("warning", `The text has changed since this ${action}.`));
+    };
+    const take = () => {
+      taken = text();
+      show();
+      return taken;
+    };
+    watchers.push(show);
+    return { element, take };
+  }
+
   function noteEdit() {
+    for (const watcher of watchers) watcher();
     edited = area.value !== saved();
     [submit.disabled, discardButton.disabled] = [!edited && current() !== "0", !edited];
     if (edited) {
@@ -114,5 +142,5 @@ export function draftCard({ name, signal, writable, policy, changed, reload }) {
   area.addEventListener("input", noteEdit);
   const saving = writable && form("row save", [comment, discardButton, submit], () => save(base), problem.report);
   const element = h("section", "card padded", h("div", "line", h("h2", "", "Rules"), verdict), conflict, elements, problem.element, saving);
-  return { element, update, area, text: () => area.value, isEdited: () => edited };
+  return { element, update, staleNote, isEdited: () => edited };
 }

@@ -75,7 +75,7 @@ export function showPolicy({ root, route, user, signal }) {
         ? note("info", h("strong", "", "Read-only here. "), "The server reads this policy from ", name(policy.file), ". Edit that file, and it reloads.")
         : !isAdmin && note("info", h("strong", "", "Read-only. "), "Changing a policy takes an admin's key."),
       posture.element,
-      h("div", "workbench", draft.element, h("div", "stack", tryCard(context, draft.text), replayCard(context, draft)), history?.element));
+      h("div", "workbench", draft.element, h("div", "stack", tryCard(context, draft), replayCard(context, draft)), history?.element));
     return () => {
       draft.update();
       posture.update();

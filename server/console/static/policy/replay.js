@@ -3,6 +3,7 @@
 import { stream } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { number, plural } from "../lib/format.js";
+import { preview } from "../lib/json.js";
 import { successive } from "../lib/live.js";
 import { button, card, linkTo, name as code, note, problemBox, select } from "../lib/parts.js";
 import { verdictPill } from "../lib/verdicts.js";
@@ -14,8 +15,8 @@ function groupRow({ ruleLabel, reasonCode, surface, before, after, calls, notExa
   const summary = h("summary", "",
     h("span", "", h("strong", "", plural(calls, surface === "SURFACE_INBOUND" ? "advertised tool" : "call")), " · ", h("bdi", "", ruleLabel ?? reasonCode?.replaceAll("_", " ")), notExact && h("small", "", " (not exact)")),
     h("span", "pills", before ? verdictPill(before) : h("small", "", "not compared"), h("span", { "aria-label": "becomes", role: "img" }, "→"), verdictPill(after)));
-  const rows = examples.map(({ toolName, argumentsJson = "", runId }) =>
-    h("p", "hint", code(`${toolName ?? ""} ${argumentsJson.slice(0, 300)}${argumentsJson.length > 300 ? "…" : ""}`), runId && [" in ", linkTo("runs", runId)]));
+  const rows = examples.map(({ toolName, argumentsJson, runId }) =>
+    h("p", "hint", code(`${toolName ?? ""} ${preview(argumentsJson)}`), runId && [" in ", linkTo("runs", runId)]));
   return h("li", "", h("details", "", summary, h("div", "stack", rows)));
 }
 
@@ -39,18 +40,17 @@ function reportView({ calls, changed, notExact, notCompared, lost, holds, holdsP
 
 /**
  * @param {import("./page.js").Context} context
- * @param {{area: HTMLTextAreaElement}} draft
+ * @param {import("./draft.js").Draft} draft
  */
-export function replayCard({ name, signal }, { area }) {
-  const [problem, result, stale, nextSignal] = [problemBox(), h("div", { class: "stack", role: "status" }), h("div"), successive(signal)];
+export function replayCard({ name, signal }, draft) {
+  const [problem, result, stale, nextSignal] = [problemBox(), h("div", { class: "stack", role: "status" }), draft.staleNote("replay"), successive(signal)];
   const scope = select("scope", { own: "This policy's calls", all: "All calls" });
   scope.ariaLabel = "Which calls to replay";
 
   const replay = async () => {
     const progress = h("span", "hint", "Replaying…");
-    fill(stale);
     fill(result, h("div", "line", progress, button("Stop", "small", nextSignal)));
-    const request = { document: area.value, policy: scope.value === "own" ? name : "" };
+    const request = { document: stale.take(), policy: scope.value === "own" ? name : "" };
     try {
       for await (const message of stream("PolicyService/Replay", request, nextSignal())) {
         if (message?.report) fill(result, reportView(message.report));
@@ -61,9 +61,6 @@ export function replayCard({ name, signal }, { area }) {
       throw error;
     }
   };
-  area.addEventListener("input", () => {
-    if (result.hasChildNodes()) fill(stale, note("warning", "The text has changed since this replay."));
-  });
   return card("Replay past calls", h("p", "hint", "See which verdicts this text would change, before you save it."),
-    h("div", "row", scope, button("Replay", "", replay, problem.report)), problem.element, stale, result);
+    h("div", "row", scope, button("Replay", "", replay, problem.report)), problem.element, stale.element, result);
 }

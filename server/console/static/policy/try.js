@@ -22,16 +22,16 @@ const stepRow = ({ label, verdict, line, preset, outcome, detail, clauses = [] }
 
 /**
  * @param {import("./page.js").Context} context
- * @param {() => string} text
+ * @param {import("./draft.js").Draft} draft
  */
-export function tryCard({ name, signal }, text) {
+export function tryCard({ name, signal }, draft) {
   const tool = textInput({ name: "tool", required: true, placeholder: "payment.refund", class: "mono" });
   const args = h("textarea", { name: "arguments", rows: 2, spellcheck: "false", autocapitalize: "off", placeholder: '{"amount_cents": 250000}', class: "mono" });
-  const [problem, result] = [problemBox(), h("div", { class: "stack", role: "status" })];
+  const [problem, result, stale] = [problemBox(), h("div", { class: "stack", role: "status" }), draft.staleNote("try")];
 
   const decide = async () => {
     fill(result);
-    const request = { call: { toolName: tool.value.trim(), argumentsJson: args.value.trim(), policy: name }, document: text() };
+    const request = { call: { toolName: tool.value.trim(), argumentsJson: args.value.trim(), policy: name }, document: stale.take() };
     const { decision = {}, steps = [] } = await call("PolicyService/DryRun", request, signal);
     const reached = steps.filter(({ outcome, preset }) => outcome !== "not_reached" && !(preset && outcome === "not_matched"));
     const shown = reached.length > MAX_STEPS ? reached.filter(({ outcome }) => outcome !== "not_matched").slice(-MAX_STEPS) : reached;
@@ -42,5 +42,5 @@ export function tryCard({ name, signal }, text) {
       steps.length > shown.length && h("p", "hint", `${plural(steps.length - shown.length, "other rule")} did not match or came too late.`));
   };
   const fields = [field("Tool", tool), field("Arguments, as JSON", args), h("div", "", h("button", "", "Try it"))];
-  return card("Try a call", h("p", "hint", "It meets the text as it stands, saved or not. Nothing is run, held or logged."), form("stack", fields, decide, problem.report), problem.element, result);
+  return card("Try a call", h("p", "hint", "It meets the text as it stands, saved or not. Nothing is run, held or logged."), form("stack", fields, decide, problem.report), problem.element, stale.element, result);
 }
