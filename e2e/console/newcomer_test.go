@@ -68,7 +68,7 @@ func TestTheConsoleOverTLS(t *testing.T) {
 		body: '{"toolName": "pay"}'}).then(r => r.status)`)
 	b.click("nav a", "Approvals")
 	b.click("button", "Approve")
-	b.see("#toast", "Approved pay")
+	b.see("#toast", "Approved by TOOLGATE_ADMIN_KEY: pay")
 }
 
 func (b *tab) newAgentKey() string {

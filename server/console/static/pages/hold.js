@@ -67,7 +67,8 @@ export function holdView(approvalId, signal, answered) {
   /** @param {"RESOLUTION_APPROVE" | "RESOLUTION_REJECT"} resolution */
   const answer = (resolution) => async () => {
     const { approval = {} } = await call("ApprovalService/ResolveApproval", { approvalId, resolution, comment: comment.value }).finally(refresh);
-    toast(resolution === "RESOLUTION_APPROVE" ? "Approved " : "Rejected ", name(approval.toolName));
+    // The name matters where somebody else gave the same answer first.
+    toast(resolution === "RESOLUTION_APPROVE" ? "Approved by " : "Rejected by ", h("bdi", "", approval.reviewer), ": ", name(approval.toolName));
     if (signal.aborted) return;
     answered(approvalId);
     show(approval);
