@@ -63,6 +63,6 @@ func putPolicy(t *testing.T, s *servertest.Server, name, document string) {
 	must(toolgatev1.NewPolicyServiceClient(s.Dial(servertest.AdminKey)).PutPolicy(t.Context(), &toolgatev1.PutPolicyRequest{Name: name, Document: document}))
 }
 
-func policyText(t *testing.T, s *servertest.Server, name string) string {
-	return must(toolgatev1.NewPolicyServiceClient(s.Dial(servertest.AdminKey)).GetPolicy(t.Context(), &toolgatev1.GetPolicyRequest{Name: name})).GetPolicy().GetDocument()
+func policyText(t *testing.T, s *servertest.Server) string {
+	return must(toolgatev1.NewPolicyServiceClient(s.Dial(servertest.AdminKey)).GetPolicy(t.Context(), &toolgatev1.GetPolicyRequest{Name: "default"})).GetPolicy().GetDocument()
 }

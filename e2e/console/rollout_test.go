@@ -40,7 +40,7 @@ func TestFromShadowModeToAnApprovedCall(t *testing.T) {
 	b.see(".note", "Autonomy is now tight")
 	b.click("[role=switch]", "")
 	b.see("h2", "Shadow mode is on")
-	b.enter("[name=document]", strings.Replace(policyText(t, s, "default"), "rules: []\n", "", 1)+airlineRules)
+	b.enter("[name=document]", strings.Replace(policyText(t, s), "rules: []\n", "", 1)+airlineRules)
 	b.click("button", "Save")
 	b.see("#toast", "Saved as version 3")
 
@@ -119,12 +119,12 @@ func TestUndoConflictAndRollback(t *testing.T) {
 	b.see(".problem", "Not saved")
 	b.do(chromedp.Reload())
 	b.see(".note ins", "# theirs")
-	if got := policyText(t, s, "default"); got != theirs {
+	if got := policyText(t, s); got != theirs {
 		t.Errorf("a stale edit was saved: %q", got)
 	}
 	b.click("button", "Save mine")
 	b.see("#toast", "Saved as version 7")
-	if got := policyText(t, s, "default"); got != mine {
+	if got := policyText(t, s); got != mine {
 		t.Errorf("the typed text was lost: %q", got)
 	}
 
@@ -150,7 +150,7 @@ func TestAnEditKeepsTheLineEnds(t *testing.T) {
 	b.see(".note", "changed since this try")
 	b.click(".save button", "Save")
 	b.see("#toast", "Saved as version 2")
-	if got := policyText(t, s, "default"); got != before+"autonomy: tight\r\n" {
+	if got := policyText(t, s); got != before+"autonomy: tight\r\n" {
 		t.Errorf("got %q", got)
 	}
 }
