@@ -38,7 +38,7 @@ function summary(hold) {
     outcome(hold),
     hold.ruleChanged && note("warning", h("strong", "", "The rule has changed"), " or been removed since it held this call. The policy as it is now decides the retry."),
     hold.reopened && note("warning", h("strong", "", "This call may already have run."), " It was approved before, and the store may since have lost writes."),
-    h("h3", "", "Arguments", h("small", "", hold.argumentsMasked ? "secrets masked" : "in full", argumentsJson.length > LONG_ARGUMENTS && `, ${number(argumentsJson.length)} characters`)),
+    h("h3", "", "Arguments", h("small", "", hold.argumentsMasked ? "secrets masked" : "as sent", argumentsJson.length > LONG_ARGUMENTS && `, ${number(argumentsJson.length)} characters`)),
     argumentsView(argumentsJson),
     facts({
       Rule: hold.ruleLabel,
