@@ -26,6 +26,7 @@ type listener struct {
 }
 
 func (l listener) Accept() (net.Conn, error) {
+	l.gate.grew(heavyBlame) // A new connection takes much before it counts as heavy, so they wait in the kernel during a collection.
 	inner, err := l.Listener.Accept()
 	if errors.Is(err, syscall.EMFILE) && l.gate.closeHeaviest(1<<20) {
 		inner, err = l.Listener.Accept()
