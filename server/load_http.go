@@ -17,6 +17,9 @@ import (
 	"github.com/toolgate/toolgate/server/load"
 )
 
+// drainPatience bounds the wait for each piece of a refused body.
+const drainPatience = 10 * time.Second
+
 // metered has a route read its body through the gate. If that fails, so does the handler's first read.
 func (s *Server) metered(route string, next http.Handler) http.Handler {
 	how, isRPC, isPublic := meteringOf(route), strings.HasPrefix(route, "/"), access[route].public
@@ -108,14 +111,20 @@ func (c *httpCall) took(message []byte, err error) {
 }
 
 // drain discards a refused body, since an HTTP/1 client that is cut off while it sends sees no answer.
-// It also ends the read of a slow sender, for which net/http would wait.
 func (c *httpCall) drain(cause error) {
 	controller := http.NewResponseController(c.ResponseWriter)
-	if !load.IsSlow(cause) {
-		_ = controller.SetReadDeadline(time.Now().Add(load.SendTimeout))
-		if c.Discard(c.body) == nil {
+	if load.IsSlow(cause) { // The read that goes on has a buffer to give up. Ending it cancels the connection's context.
+		c.Header().Set("Connection", "close")
+		_ = controller.SetReadDeadline(time.Now())
+		_, _ = c.body.Read(nil) // waits for that read
+	}
+	for end := time.Now().Add(load.SendTimeout); time.Now().Before(end); {
+		_ = controller.SetReadDeadline(time.Now().Add(drainPatience))
+		if err := c.Discard(c.body); errors.Is(err, io.EOF) {
 			_ = controller.SetReadDeadline(time.Time{})
 			return
+		} else if err != nil {
+			break
 		}
 	}
 	c.Header().Set("Connection", "close")

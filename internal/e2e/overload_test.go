@@ -1,7 +1,11 @@
 package e2e_test
 
 import (
+	"bufio"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"os"
 	"regexp"
 	"strconv"
@@ -155,4 +159,27 @@ func TestSlowSendersAreShedAndSoAreThoseBehindThem(t *testing.T) {
 	if lines := strings.Count(to.Output(), "shedding load"); lines < 1 || lines > 5 {
 		t.Errorf("shedding was logged %d times", lines)
 	}
+}
+
+func TestASlowSenderThatGoesOnHearsWhyItWasShed(t *testing.T) {
+	t.Parallel()
+	to := &target{tb: t, Server: capped(t, 64e6)}
+	conn, err := net.Dial("tcp", to.Addr)
+	check(t, err)
+	defer conn.Close()
+	_, err = io.WriteString(conn, postStart+"Expect: 100-continue\r\nContent-Length: 16000000\r\n\r\n")
+	check(t, err)
+	answers := bufio.NewReader(conn)
+	goOn, err := http.ReadResponse(answers, nil) // It is told to continue once it has all the room.
+	check(t, err)
+	defer goOn.Body.Close()
+	redistest.Eventually(t, "a call to take its place", func() bool { return ways[0].prepare(to, text(1<<20))(to.connect()) == nil })
+
+	_, err = conn.Write(make([]byte, 16e6))
+	check(t, err)
+	response, err := http.ReadResponse(answers, nil)
+	check(t, err)
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	wantAll(t, fmt.Sprint(response.Status, response.Header, string(body)), "503", "Retry-After", "sent too slowly")
 }

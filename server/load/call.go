@@ -171,17 +171,12 @@ func (c *Call) Whole(ctx context.Context, body io.Reader, length int64, compress
 	return message.ReadOnlyData(), nil
 }
 
-// Discard reads the rest of a refused body, for which the connection is not blamed.
+// Discard reads a piece of a refused body, for which the connection is not blamed. At the end it returns io.EOF.
 func (c *Call) Discard(body io.Reader) error {
-	for {
-		c.conn.took()
-		runtime.Gosched() // Hundreds of these, each with a full time slice, would hold small calls up for seconds.
-		if _, err := io.CopyN(io.Discard, body, SmallBytes); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
+	runtime.Gosched() // Hundreds of these, each with a full time slice, would hold small calls up for seconds.
+	_, err := io.CopyN(io.Discard, body, SmallBytes)
+	c.conn.took()
+	return err
 }
 
 // receive reads a message of at most size bytes.

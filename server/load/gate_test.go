@@ -59,7 +59,7 @@ func TestAConnectionIsNotBlamedForWhatIsGone(t *testing.T) {
 	go func() { _, _ = client.Write(make([]byte, 2<<20)) }()
 	var call Call
 	gate.Begin(&call, conn.LocalAddr(), 16<<20)
-	if err := call.Discard(io.LimitReader(conn, 1<<20)); err != nil || conn.held() > connBytes+callBytes+SmallBytes {
+	if err := call.Discard(conn); err != nil || conn.held() != connBytes+callBytes {
 		t.Errorf("after a refused body, it holds %d: %v", conn.held(), err)
 	}
 	must(io.CopyN(io.Discard, conn, 1<<20))
