@@ -117,7 +117,7 @@ func fill(t *testing.T, backEnd store.Store) []byte {
 	}
 
 	// Events go by the real clock. One of yesterday ends its segment, which then has summaries.
-	log := events.Open(events.Config{Store: st, Logger: quiet})
+	log := events.Open(events.Config{Store: backEnd, Logger: quiet})
 	log.Record(&events.Event{Time: time.Now().Add(-day), Policy: "test", RunID: "run-0", Tool: "db.drop", Arguments: "{}", Verdict: engine.Deny, ReasonCode: "rule_matched"}, nil)
 	log.Flush(ctx)
 	holds := approvals.New(st, approvals.Config{Logger: quiet})

@@ -101,12 +101,14 @@ func New(memory int64, logger *slog.Logger, metrics prometheus.Registerer) *Gate
 	}
 	metrics.MustRegister(g.shed, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "toolgate_connections", Help: "Connections that are open.",
-	}, func() float64 {
-		g.connsMu.Lock()
-		defer g.connsMu.Unlock()
-		return float64(len(g.conns))
-	}))
+	}, func() float64 { return float64(g.connections()) }))
 	return g
+}
+
+func (g *Gate) connections() int {
+	g.connsMu.Lock()
+	defer g.connsMu.Unlock()
+	return len(g.conns)
 }
 
 // Window is the bytes that a call may send unasked where they cannot be asked for at once, as from net/http.

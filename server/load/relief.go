@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
@@ -14,6 +15,8 @@ const (
 	// Memory is looked at in each round, and whenever the connections have brought in checkBytes more.
 	roundTime  = 100 * time.Millisecond
 	checkBytes = 1 << 20
+	// collectConns is the least growth in connections that is worth a collection.
+	collectConns = 1000
 	// livelyRounds is how long a reply marks a connection as being at work.
 	livelyRounds = 20
 
@@ -41,13 +44,19 @@ type relief struct {
 func (g *Gate) Run(ctx context.Context) {
 	rounds := time.NewTicker(roundTime)
 	defer rounds.Stop()
-	for {
+	for fewest := 0; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-rounds.C:
-			g.relief.round.Add(1)
-			g.relieve()
+		}
+		g.relief.round.Add(1)
+		g.relieve()
+		// A connection leaves as much garbage as it keeps, which would stay resident while it idles. Collected, it serves the next ones.
+		open := g.connections()
+		if fewest = min(fewest, open); open-fewest >= max(collectConns, fewest/8) {
+			fewest = open
+			go runtime.GC()
 		}
 	}
 }
