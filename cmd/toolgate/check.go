@@ -26,7 +26,7 @@ func checkCommand() *cobra.Command {
 				}
 			}
 			for _, file := range files {
-				report := file.report()
+				report := file.check()
 				if strict && len(report.Findings) > 0 {
 					status = max(status, exitRefused)
 				}
@@ -146,13 +146,18 @@ func (f policyFile) outcome(d *callReport) string {
 }
 
 // checkReport is what --json says of a file.
+// loadReport is what loading a file showed.
+type loadReport struct {
+	File    string          `json:"file"`
+	Valid   bool            `json:"valid"`
+	Policy  string          `json:"policy,omitempty"`
+	Version string          `json:"version,omitempty"`
+	Rules   int             `json:"rules"`
+	Errors  []problemReport `json:"errors"`
+}
+
 type checkReport struct {
-	File     string          `json:"file"`
-	Valid    bool            `json:"valid"`
-	Policy   string          `json:"policy,omitempty"`
-	Version  string          `json:"version,omitempty"`
-	Rules    int             `json:"rules"`
-	Errors   []problemReport `json:"errors"`
+	loadReport
 	Findings []findingReport `json:"findings"`
 }
 
@@ -180,9 +185,8 @@ type callReport struct {
 	Command       string         `json:"command"`
 }
 
-func (f policyFile) report() checkReport {
-	var findings []engine.Finding
-	report := checkReport{File: f.path, Valid: f.err == nil, Errors: []problemReport{}, Findings: []findingReport{}}
+func (f policyFile) report() loadReport {
+	report := loadReport{File: f.path, Valid: f.err == nil, Errors: []problemReport{}}
 	if problems, ok := errors.AsType[engine.Problems](f.err); ok {
 		for _, problem := range problems {
 			report.Errors = append(report.Errors, reportProblem(problem))
@@ -191,9 +195,16 @@ func (f policyFile) report() checkReport {
 		report.Errors = []problemReport{{Message: f.err.Error()}}
 	} else {
 		report.Policy, report.Version, report.Rules = f.policy.Name(), f.policy.Version(), len(f.policy.Rules())
-		findings = f.policy.Findings()
 	}
-	for _, finding := range findings {
+	return report
+}
+
+func (f policyFile) check() checkReport {
+	report := checkReport{f.report(), []findingReport{}}
+	if f.err != nil {
+		return report
+	}
+	for _, finding := range f.policy.Findings() {
 		one := findingReport{problemReport: reportProblem(finding.Problem)}
 		if call, d := finding.Call, finding.Decision; call.Tool != "" {
 			one.Call = &callReport{call.Tool, call.Arguments, call.Surface.String(), d.Verdict, d.ReasonCode, d.RuleLabel(), decideLine(f.path, call)}

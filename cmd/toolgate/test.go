@@ -37,7 +37,7 @@ func testCommand() *cobra.Command {
 
 // testReport is the outcome of one file's tests.
 type testReport struct {
-	checkReport
+	loadReport
 	Passed    int                `json:"passed"`
 	Failed    int                `json:"failed"`
 	Failures  []testFailure      `json:"failures"`
@@ -51,7 +51,7 @@ type testFailure struct {
 }
 
 func runTests(file policyFile) testReport {
-	report := testReport{checkReport: file.report(), Failures: []testFailure{}, Unreached: []engine.Unreached{}}
+	report := testReport{loadReport: file.report(), Failures: []testFailure{}, Unreached: []engine.Unreached{}}
 	if file.err != nil {
 		return report
 	}
