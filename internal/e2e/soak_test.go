@@ -30,6 +30,9 @@ type soak struct {
 	// answered decisions must be in the record, and unanswered ones may be.
 	answered, unanswered atomic.Int64
 	granted, changes     atomic.Int64
+	// stored and lost count the record up to countedTo.
+	stored, lost int64
+	countedTo    time.Time
 	// labels has the label of the probe's rule in each version of the policy.
 	labels sync.Map
 	// tokens are the latest ones. They belong to raceForToken.
@@ -48,11 +51,12 @@ func (s *soak) use(i int, server *servertest.Server) {
 func (s *soak) replica(n int) *replica { return s.replicas[n%2].Load() }
 
 // Replicas restart only in the first half, so that the second can show a leak. Redis is killed throughout.
+// Events are kept briefly, since the summaries in memory grow with them until they reach their cap.
 func TestSoak(t *testing.T) {
 	t.Parallel()
-	redis, s, began := redistest.Start(t, redistest.Durable...), &soak{t: t}, time.Now()
+	redis, s := redistest.Start(t, redistest.Durable...), &soak{t: t, countedTo: time.Now().Truncate(time.Second)}
 	for i := range s.replicas {
-		s.use(i, servertest.Start(t, servertest.Config{Redis: patiently(redis)}))
+		s.use(i, servertest.Start(t, servertest.Config{Redis: patiently(redis), Args: []string{"--events-max-age=3m"}}))
 	}
 	s.changePolicy(t.Context(), 0)
 
@@ -95,13 +99,14 @@ func TestSoak(t *testing.T) {
 			}
 		}
 		time.Sleep(pause / 2)
+		s.countRecord(time.Now().Add(-time.Minute))
 	}
 	stop()
 	traffic.Wait()
 
 	s.restart(0)
 	s.restart(1)
-	s.checkRecord(began)
+	s.checkRecord()
 	t.Logf("%d restarts of Redis and %d of replicas, %d policy changes, %d tokens spent", rounds, rounds/2*2, s.changes.Load(), s.granted.Load())
 	if s.granted.Load() == 0 || s.changes.Load() < 2 {
 		t.Error("the traffic did not get through")
@@ -120,14 +125,24 @@ func (s *soak) restart(i int) {
 	s.use(i, old.Restart())
 }
 
-func (s *soak) checkRecord(began time.Time) {
-	counted, err := v1.NewEventServiceClient(s.replica(0).admin).CountEvents(s.t.Context(), &v1.CountEventsRequest{Since: timestamppb.New(began.Add(-time.Minute))})
-	check(s.t, err)
-	var stored, lost int64
-	for _, step := range counted.GetSteps() {
-		c := step.GetCounts()
-		stored, lost = stored+c.GetAllow()+c.GetAudit()+c.GetDeny()+c.GetPendingApproval(), lost+step.GetLost()
+// countRecord counts on, up to a time from before which no event can still arrive.
+func (s *soak) countRecord(until time.Time) {
+	for until = until.Truncate(time.Second); s.countedTo.Before(until); {
+		end := s.countedTo.Add(min(time.Minute, until.Sub(s.countedTo)))
+		counted, err := v1.NewEventServiceClient(s.replica(0).admin).CountEvents(s.t.Context(),
+			&v1.CountEventsRequest{Since: timestamppb.New(s.countedTo), Until: timestamppb.New(end)})
+		check(s.t, err)
+		for _, step := range counted.GetSteps() {
+			c := step.GetCounts()
+			s.stored, s.lost = s.stored+c.GetAllow()+c.GetAudit()+c.GetDeny()+c.GetPendingApproval(), s.lost+step.GetLost()
+		}
+		s.countedTo = end
 	}
+}
+
+func (s *soak) checkRecord() {
+	s.countRecord(time.Now().Add(time.Second))
+	stored, lost := s.stored, s.lost
 	answered, unanswered := s.answered.Load(), s.unanswered.Load()
 	account := fmt.Sprintf("%d decisions answered and %d cut off; %d events stored and %d marked as lost", answered, unanswered, stored, lost)
 	if stored+lost < answered || stored > answered+unanswered {
@@ -158,7 +173,7 @@ func checkFlat(t *testing.T, sizes []size) {
 		}
 	}
 	early, late := lowest(sizes[:(len(sizes)+1)/2]), lowest(sizes[len(sizes)/2:])
-	if late.goroutines > early.goroutines+10 || late.megabytes > early.megabytes*5/4 {
+	if late.goroutines > early.goroutines+10 || late.megabytes > early.megabytes*11/10 {
 		t.Errorf("a replica grew from %+v to %+v", early, late)
 	}
 }
