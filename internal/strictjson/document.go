@@ -21,7 +21,7 @@ import (
 type Document struct {
 	text []byte
 	root Value
-	// top holds the members of a root object, noted while the text was checked.
+	// top holds the members of a root object, which most readers ask for more than once.
 	top []Value
 	err error
 }
@@ -42,23 +42,24 @@ func Read(text []byte) *Document {
 }
 
 func (d *Document) readRoot() {
-	s := d.scan(0, len(d.text))
-	defer s.close()
-	start := len(d.text) - len(bytes.TrimLeft(d.text, whitespace))
-	if s.decoder.PeekKind() == '{' {
-		d.top = s.members()
-	} else {
-		s.next()
-	}
-	if d.err != nil {
+	start, end, err := check(d.text)
+	if syntactic, ok := errors.AsType[*jsontext.SyntacticError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
+		d.Fail("JSON syntax error at byte %d", syntactic.ByteOffset)
+		return
+	} else if err != nil {
+		d.Fail("the JSON ends early")
 		return
 	}
-	end := s.offset()
+	root := Value{doc: d, start: start, end: end}
+	if root.Kind() == '{' {
+		d.top = root.members()
+	}
 	if len(bytes.TrimLeft(d.text[end:], whitespace)) > 0 {
 		d.Fail("more text follows the JSON value that ends at byte %d", end)
-		return
 	}
-	d.root = Value{doc: d, start: start, end: end}
+	if d.err == nil {
+		d.root = root
+	}
 }
 
 const whitespace = " \t\r\n"
@@ -76,76 +77,25 @@ func (d *Document) Fail(format string, args ...any) {
 	}
 }
 
-// scanner walks one part of a document.
-type scanner struct {
-	doc     *Document
-	base    int
+type checker struct {
 	source  bytes.Buffer
 	decoder jsontext.Decoder
 }
 
-var scanners = sync.Pool{New: func() any { return new(scanner) }}
+var checkers = sync.Pool{New: func() any { return new(checker) }}
 
 // Repeated keys and half surrogate pairs are faults only in the parts that are read.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
-func (d *Document) scan(start, end int) *scanner {
-	s := scanners.Get().(*scanner)
-	s.doc, s.base = d, start
-	s.source = *bytes.NewBuffer(d.text[start:end:end]) // decoded in place, and never written to
-	s.decoder.Reset(&s.source, lenient...)
-	return s
-}
-
-func (s *scanner) close() {
-	s.doc, s.source = nil, bytes.Buffer{}
-	s.decoder.Reset(&s.source)
-	scanners.Put(s)
-}
-
-func (s *scanner) offset() int { return s.base + int(s.decoder.InputOffset()) }
-
-func (s *scanner) next() Value {
-	raw, err := s.decoder.ReadValue()
-	if err != nil {
-		s.fail(err)
-		return Value{}
-	}
-	end := s.offset()
-	return Value{doc: s.doc, start: end - len(raw), end: end}
-}
-
-func (s *scanner) skipBracket() {
-	if _, err := s.decoder.ReadToken(); err != nil {
-		s.fail(err)
-	}
-}
-
-func (s *scanner) fail(err error) {
-	syntactic, _ := errors.AsType[*jsontext.SyntacticError](err)
-	if syntactic == nil || errors.Is(err, io.ErrUnexpectedEOF) {
-		s.doc.Fail("the JSON ends early")
-		return
-	}
-	s.doc.Fail("JSON syntax error at byte %d", s.base+int(syntactic.ByteOffset))
-}
-
-// MaxMembers is the most keys that an object which is read may have.
-const MaxMembers = 1000
-
-func (s *scanner) members() []Value {
-	members := make([]Value, 0, 4)
-	s.skipBracket()
-	for s.doc.err == nil && s.decoder.PeekKind() != '}' {
-		if len(members) == MaxMembers {
-			s.doc.Fail("the object at byte %d has more than %d keys", s.base, MaxMembers)
-			return nil
-		}
-		key := s.next().Text()
-		member := s.next()
-		member.key = key
-		members = append(members, member)
-	}
-	s.skipBracket()
-	return members
+// check returns where the first value of text lies, if it is JSON.
+func check(text []byte) (start, end int, err error) {
+	c := checkers.Get().(*checker)
+	defer checkers.Put(c)
+	c.source = *bytes.NewBuffer(text[:len(text):len(text)]) // decoded in place, and never written to
+	c.decoder.Reset(&c.source, lenient...)
+	raw, err := c.decoder.ReadValue()
+	end = int(c.decoder.InputOffset())
+	c.source = bytes.Buffer{}
+	c.decoder.Reset(&c.source)
+	return end - len(raw), end, err
 }

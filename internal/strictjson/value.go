@@ -79,13 +79,8 @@ func (v Value) Items() iter.Seq[Value] {
 		if !v.is('[', "a list") {
 			return
 		}
-		s := v.doc.scan(v.start, v.end)
-		defer s.close()
-		s.skipBracket()
-		for v.doc.err == nil && s.decoder.PeekKind() != ']' {
-			if !yield(s.next()) {
-				return
-			}
+		for item, ok := v.childAfter(v.start + 1); ok && v.doc.err == nil && yield(item); {
+			item, ok = v.childAfter(item.end)
 		}
 	}
 }
@@ -104,9 +99,25 @@ func (v Value) Object() Object {
 	if v == v.doc.root {
 		return Object{v, v.doc.top}
 	}
-	s := v.doc.scan(v.start, v.end)
-	defer s.close()
-	return Object{v, s.members()}
+	return Object{v, v.members()}
+}
+
+// MaxMembers is the most keys that an object which is read may have.
+const MaxMembers = 1000
+
+func (v Value) members() []Value {
+	members := make([]Value, 0, 4)
+	for key, ok := v.childAfter(v.start + 1); ok && v.doc.err == nil; {
+		if len(members) == MaxMembers {
+			v.doc.Fail("the object at byte %d has more than %d keys", v.start, MaxMembers)
+			return nil
+		}
+		member, _ := v.childAfter(key.end)
+		member.key = key.Text()
+		members = append(members, member)
+		key, ok = v.childAfter(member.end)
+	}
+	return members
 }
 
 // Members yields each key and its value, repeated keys included.
