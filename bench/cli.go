@@ -49,10 +49,7 @@ func (b *bench) decideFile(in input, withServer bool) ([]row, error) {
 	want := slices.Repeat(t.allowed, copies)
 	decide := []string{b.programs["toolgate"], "decide", "--json", "--calls", "calls.jsonl"}
 	contenders := []contender{b.timeCommand("Toolgate", want, `"allowed":true`, nil, append(decide, "--policy", policyFile))}
-	for _, encoding := range workload.RegoEncodings {
-		if encoding == workload.ElseChain && len(t.Rules) > 100 {
-			continue // It compiles too slowly to win.
-		}
+	for _, encoding := range t.ServedEncodings() {
 		files[string(encoding)+".rego"] = []byte(t.Rego(encoding))
 		query := fmt.Sprintf(`concat("\n", [json.marshal(allowed) | call := input[_]; allowed := data.%s.allowed with input as call])`, encoding)
 		contenders = append(contenders, b.timeCommand("opa eval, "+string(encoding), want, "true", nil,

@@ -53,7 +53,7 @@ const quiet = "--log-level=error"
 // opa serves every encoding over HTTP/1.1 and HTTP/2.
 func (f *fleet) opa(w workload.Workload, flags ...string) *server {
 	address, files := f.address(), map[string][]byte{}
-	for _, encoding := range workload.RegoEncodings {
+	for _, encoding := range w.ServedEncodings() {
 		files["policies/"+string(encoding)+".rego"] = []byte(w.Rego(encoding))
 	}
 	return f.start("opa", address, files,

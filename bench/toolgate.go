@@ -129,7 +129,12 @@ func (s *server) metric(name string) (int, error) {
 		client.Transport, scheme = &http.Transport{TLSClientConfig: s.tls.Clone(), ForceAttemptHTTP2: true}, "https://"
 	}
 	defer client.CloseIdleConnections()
-	response, err := client.Get(scheme + s.address + "/metrics")
+	request, err := http.NewRequest(http.MethodGet, scheme+s.address+"/metrics", nil)
+	if err != nil {
+		return 0, err
+	}
+	request.Header.Set("Authorization", "Bearer "+adminKey)
+	response, err := client.Do(request)
 	if err != nil {
 		return 0, err
 	}

@@ -139,7 +139,7 @@ func (t *traffic) opa(s *server) (routes []*route) {
 	check := func(call int, response []byte) bool {
 		return bytes.Contains(response, pick(t.allowed[call], `"result":true`, `"result":false`))
 	}
-	for _, encoding := range workload.RegoEncodings {
+	for _, encoding := range t.ServedEncodings() {
 		name, path := "OPA, "+string(encoding), "/v1/data/"+string(encoding)+"/allowed"
 		routes = append(routes, newRoute(name+", HTTP/1.1", s, load.HTTP1, path, requests, check), newRoute(name+", HTTP/2", s, load.HTTP2, path, requests, check))
 	}

@@ -20,6 +20,14 @@ const (
 // RegoEncodings lists every encoding.
 var RegoEncodings = []RegoEncoding{ElseChain, SetWithMin}
 
+// ServedEncodings leaves out the else-chain of a large policy, with which OPA takes minutes to start.
+func (w Workload) ServedEncodings() []RegoEncoding {
+	if len(w.Rules) > 1000 {
+		return []RegoEncoding{SetWithMin}
+	}
+	return RegoEncodings
+}
+
 // Each operator as a format of the argument and the value.
 var (
 	regoOperators  = map[string]string{"eq": "%s == %s", "in": "%s in %s", "gt": "%s > %s", "contains": "contains(%s, %s)", "regex": "regex.match(%[2]s, %[1]s)"}
