@@ -105,8 +105,10 @@ func (b *bench) redisCosts(replicas int) (_ []figure, err error) {
 		costs = append(costs, cost[0])
 	}
 	for _, s := range r.replicas {
-		if lost, err := s.metric("toolgate_events_lost_total"); err != nil || lost > 0 {
-			return nil, errors.Join(err, fmt.Errorf("a replica lost %d events", lost))
+		if lost, err := s.metric("toolgate_events_lost_total"); err != nil {
+			return nil, err
+		} else if lost > 0 {
+			return nil, fmt.Errorf("a replica lost %d events", lost)
 		}
 	}
 	return costs, nil
