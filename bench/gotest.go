@@ -9,23 +9,23 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // results are the lines of Go benchmarks: for each name, without "Benchmark", the values of each unit.
 type results map[string]map[string][]float64
 
-// goTest runs the benchmarks of a package of the main module, in turns if there are several rounds.
-func (b *bench) goTest(pkg, pattern, benchtime string, rounds int) (results, error) {
-	var output []byte
-	for range rounds {
-		cmd := exec.CommandContext(b.ctx, "go", "test", "-C", "..", "-vet=off", "-run=^$", "-timeout=3m", "-cpu=2", "-bench="+pattern, "-benchtime="+benchtime, pkg)
-		said, err := cmd.CombinedOutput()
-		if err != nil {
-			return nil, fmt.Errorf("go test -bench %s %s: %w: %.1000s", pattern, pkg, err, said[max(0, len(said)-1000):])
-		}
-		output = append(output, said...)
+// goTest runs some benchmarks of a package of the main module.
+func (b *bench) goTest(s suite) (results, error) {
+	cmd := exec.CommandContext(b.ctx, "go", "test", "-C", "..", "-vet=off", "-run=^$", "-cpu=2",
+		"-bench="+s.pattern, "-benchtime="+s.benchtime, "-count="+strconv.Itoa(s.rounds), s.pkg)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that the test's binary ends with the go command
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	said, err := cmd.CombinedOutput()
+	if err != nil {
+		return nil, fmt.Errorf("go test -bench %s %s: %w: %s", s.pattern, s.pkg, err, said[max(0, len(said)-1000):])
 	}
-	return parseResults(string(output)), nil
+	return parseResults(string(said)), nil
 }
 
 var resultLine = regexp.MustCompile(`(?m)^Benchmark(\S+)-2\s+\d+\s+(.*)$`)
@@ -112,7 +112,7 @@ type suite struct {
 // suiteRows goes on after a suite that fails.
 func (b *bench) suiteRows(suites []suite) (rows []row, failures error) {
 	for _, s := range suites {
-		all, err := b.goTest(s.pkg, s.pattern, s.benchtime, s.rounds)
+		all, err := b.goTest(s)
 		if failures = errors.Join(failures, err); err == nil {
 			for _, t := range s.targets {
 				rows = append(rows, all.judge(t))

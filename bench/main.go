@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -44,8 +45,8 @@ var groups = []group{
 	{"cores", []string{"toolgate"}, tabulate(coreRows)},
 	{"redis", []string{"toolgate", "redis-server"}, redisTable},
 	{"budgets", []string{"toolgate", "redis-server"}, tabulate(budgetRows)},
-	{"runs", []string{"toolgate", "redis-server"}, tabulate(runRows)},
 	{"go", nil, tabulate(goRows)},
+	{"runs", []string{"toolgate", "redis-server"}, tabulate(runRows)},
 }
 
 // bench is the settings and the resources of one run.
@@ -56,6 +57,7 @@ type bench struct {
 	rate      int
 	dataDir   string
 	chartFile string
+	limit     time.Duration
 	rounds    int
 	slice     time.Duration // how long one server is loaded in one round
 
@@ -71,7 +73,7 @@ func main() {
 	for _, g := range groups {
 		names = append(names, g.name)
 	}
-	b := &bench{rounds: 5, slice: 300 * time.Millisecond, programs: map[string]string{}}
+	b := &bench{rounds: 5, slice: 250 * time.Millisecond, programs: map[string]string{}}
 	only := flag.String("only", strings.Join(names, ","), "the `groups` to measure")
 	flag.BoolVar(&b.quick, "quick", false, "fewer and shorter rounds, for rougher figures")
 	flag.Uint64Var(&b.seed, "seed", 1, "seed of the generated policies and calls")
@@ -79,6 +81,7 @@ func main() {
 	flag.IntVar(&b.rate, "rate", 1000, "requests a second in the latency group")
 	flag.StringVar(&b.dataDir, "data", "../../shared/data", "the `folder` with tau-bench/calls.jsonl and bfcl/calls.jsonl")
 	flag.StringVar(&b.chartFile, "chart", "", "write a chart of the interfaces group to this SVG `file`")
+	flag.DurationVar(&b.limit, "limit", 9*time.Minute, "give up on the groups that are not done after this `time`")
 	flag.Func("toolgate", "measure this `binary`, in place of one built from the checkout", func(path string) (err error) {
 		b.programs["toolgate"], err = filepath.Abs(path)
 		return err
@@ -118,6 +121,8 @@ func (b *bench) run(selected []group) (err error) {
 	var stop context.CancelFunc
 	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	b.ctx, stop = context.WithTimeoutCause(b.ctx, b.limit, errors.New("the time is up: raise -limit, or measure the remaining groups with -only"))
+	defer stop()
 
 	done := make(chan error, 1)
 	go func() { done <- b.measureAll(selected) }()
@@ -125,6 +130,10 @@ func (b *bench) run(selected []group) (err error) {
 	case err := <-done:
 		return err
 	case <-b.ctx.Done():
+		select { // A group whose children have ended prints what it has.
+		case <-done:
+		case <-time.After(2 * time.Second):
+		}
 		return context.Cause(b.ctx)
 	}
 }
@@ -138,7 +147,7 @@ func (b *bench) measureAll(selected []group) (failures error) {
 	fmt.Println(b.setting())
 	for _, g := range selected {
 		start, table, err := time.Now(), "", missing[g.name]
-		if err == nil {
+		if err = cmp.Or(context.Cause(b.ctx), err); err == nil {
 			table, err = b.measure(g)
 		}
 		if err != nil {

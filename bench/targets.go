@@ -23,10 +23,8 @@ func goRows(b *bench) ([]row, error) {
 		return target{name: name, unit: "µs", ours: reading{bench, unit}, theirs: reading{bench, "bare-µs"}, against: "a scripted round trip", goal: atMost(most)}
 	}
 	var life []target
-	for _, backEnd := range []string{"redis", "bolt"} {
-		for _, step := range []string{"open", "resolve", "redeem"} {
-			life = append(life, trips("A hold on "+backEnd+": "+step, "Life/"+backEnd, step+"-µs", 3))
-		}
+	for _, step := range []string{"open", "resolve", "redeem", "cold-resolve", "cold-redeem"} {
+		life = append(life, trips("A step of a hold: "+step, "Life/*", step+"-µs", 3))
 	}
 	return b.suiteRows([]suite{
 		{"./engine", "ShellPreset|Detectors|RecordedCalls|PresetGrowth", "30ms", 3, []target{
@@ -36,8 +34,10 @@ func goRows(b *bench) ([]row, error) {
 			timed("`sanitize` on 256 KB", "Detectors/*/sanitize", "Detectors/*/scan", "a strict JSON scan", 3),
 			timed("The presets on ten times the input", "PresetGrowth/*/10", "PresetGrowth/*/1", "a tenth of it", 12),
 		}},
-		{"./engine", "ShellNesting//^(3|30)$", "10ms", 3, []target{
-			timed("A script nested ten times as deep", "ShellNesting/*/30", "ShellNesting/*/3", "3 levels", 12),
+		{"./engine", "ShellNesting//^30{0,3}$", "10ms", 3, []target{
+			timed("A script nested 30 deep", "ShellNesting/*/30", "ShellNesting/*/3", "3 deep", 12),
+			timed("A script nested 300 deep", "ShellNesting/*/300", "ShellNesting/*/30", "30 deep", 12),
+			timed("A script nested 3,000 deep", "ShellNesting/*/3000", "ShellNesting/*/300", "300 deep", 12),
 		}},
 		{"./approvals", "Life|Watch$", "300x", 1, append(life,
 			trips("A resolution reaches another replica's watcher", "Watch/*", "heard-µs", 5),
