@@ -132,11 +132,11 @@ func TestABatchCountsInOrderAndADryRunNotAtAll(t *testing.T) {
 			{ToolName: "search", CostCents: new(int64(7))}, {ToolName: "search"}, {ToolName: "search", CostCents: new(int64(-7))},
 		}})
 		check(t, err)
-		var got string
+		var got []byte
 		for _, response := range answers.GetResponses() {
-			got += response.GetReasonCode()[:1]
+			got = append(got, response.GetReasonCode()[0])
 		}
-		if got != "dbddddsduu" {
+		if string(got) != "dbddddsduu" {
 			t.Errorf("the reason codes start with %s", got)
 		}
 		for cents, want := range map[int]string{100: "VERDICT_ALLOW", 101: "VERDICT_DENY"} {
