@@ -95,7 +95,9 @@ func (s *Service) move(tx *store.Tx, from, to *hold, now time.Time) {
 		tx.Delete(callKey(to.call))
 	}
 	if s.outbox != nil && to.State != Used {
-		s.outbox.Add(tx, Event{Time: now, Approval: to.maskedApproval()})
+		a := to.maskedApproval()
+		a.Tool, a.AgentID, a.RunID, a.Reason, a.Comment = s.mask(a.Tool), s.mask(a.AgentID), s.mask(a.RunID), s.mask(a.Reason), s.mask(a.Comment)
+		s.outbox.Add(tx, Event{Time: now, Approval: a})
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/toolgate/toolgate/audit"
-	"github.com/toolgate/toolgate/engine"
 	"github.com/toolgate/toolgate/store"
 )
 
@@ -49,7 +48,7 @@ func (s *Service) Resolve(ctx context.Context, r Resolution) (approval Approval,
 			return nil, fmt.Errorf("%w, and is now %s", ErrContradiction, h.State)
 		}
 		return h, nil
-	}, r.audit)
+	}, func(tx *store.Tx, resolved *hold) { s.audit(tx, &r, resolved) })
 	if err != nil {
 		return Approval{}, false, err
 	}
@@ -69,10 +68,10 @@ func (r *Resolution) validate() error {
 }
 
 // audit leaves the comment out, as it may quote an argument.
-func (r *Resolution) audit(tx *store.Tx, resolved *hold) {
+func (s *Service) audit(tx *store.Tx, r *Resolution, resolved *hold) {
 	entry := audit.Entry{
 		Time: resolved.ResolvedAt, Action: audit.ApprovalReject, Subject: resolved.ID,
-		Actor: audit.Actor{KeyID: r.KeyID, Name: r.Reviewer}, Detail: engine.MaskText(resolved.Tool) + ", held by the policy " + resolved.Policy,
+		Actor: audit.Actor{KeyID: r.KeyID, Name: r.Reviewer}, Detail: s.mask(resolved.Tool) + ", held by the policy " + resolved.Policy,
 	}
 	if r.Approve {
 		entry.Action = audit.ApprovalApprove

@@ -17,6 +17,8 @@ type Config struct {
 	Outbox Outbox
 	// Changed hears of each step that this service has stored, perhaps without the arguments. It must not block.
 	Changed func(Approval)
+	// Mask takes the secrets out of a name or a sentence, for the outbox and the audit trail. Nil leaves them as they are.
+	Mask func(string) string
 	// Pace runs each read of a watcher's present state, which returns its bytes, and may delay it. It may be nil.
 	Pace func(ctx context.Context, read func() (int, error)) error
 	// Logger hears of failures in the background. The default is slog's.
@@ -31,7 +33,7 @@ type Outbox interface {
 	Wake()
 }
 
-// Event is a hold's arrival in a state other than Used. Its arguments are masked.
+// Event is a hold's arrival in a state other than Used. Its arguments, names and comment are masked.
 type Event struct {
 	Time     time.Time
 	Approval Approval
@@ -42,6 +44,7 @@ type Service struct {
 	store   store.Store
 	outbox  Outbox
 	changed func(Approval)
+	mask    func(string) string
 	pace    func(context.Context, func() (int, error)) error
 	logger  *slog.Logger
 	feed    *feed
@@ -64,7 +67,13 @@ func New(st store.Store, config Config) *Service {
 
 func newService(st store.Store, config Config, keep int) *Service {
 	logger := cmp.Or(config.Logger, slog.Default())
-	return &Service{store: st, outbox: config.Outbox, changed: config.Changed, pace: config.Pace, logger: logger, keep: keep, feed: newFeed(st, keep), stop: func() {}}
+	if config.Mask == nil {
+		config.Mask = func(text string) string { return text }
+	}
+	return &Service{
+		store: st, outbox: config.Outbox, changed: config.Changed, mask: config.Mask, pace: config.Pace,
+		logger: logger, keep: keep, feed: newFeed(st, keep), stop: func() {},
+	}
 }
 
 // Close ends background work, watches (with ErrClosed) and waits (with the

@@ -54,7 +54,7 @@ func startHolds(config Config, link func(id string) string, gate *load.Gate, reg
 		callback: http.HandlerFunc(callbacksOff),
 		watchers: metrics.NewGauge(prometheus.GaugeOpts{Name: "toolgate_approval_watchers", Help: "Open WatchApprovals streams."}),
 	}
-	service := approvals.Config{Logger: config.Logger, Changed: observeChanges(metrics, config.Logger), Pace: gate.Pace}
+	service := approvals.Config{Logger: config.Logger, Changed: observeChanges(metrics, config.Logger), Mask: engine.MaskText, Pace: gate.Pace}
 	if len(config.Webhooks.URLs) > 0 {
 		h.sender, err = webhook.NewSender(config.Store, webhook.Config{
 			URLs: config.Webhooks.URLs, Secret: config.Webhooks.Secret, Link: link, Logger: config.Logger, Count: countWebhooks(metrics),

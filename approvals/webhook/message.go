@@ -13,7 +13,6 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/toolgate/toolgate/approvals"
-	"github.com/toolgate/toolgate/engine"
 )
 
 // maxArguments is where the masked arguments in a message are cut.
@@ -56,12 +55,12 @@ type Data struct {
 func encodeMessage(event approvals.Event, link func(approvalID string) string) []byte {
 	a := &event.Approval
 	m := Message{Type: "approval.resolved", Timestamp: event.Time.UTC(), Data: Data{
-		ApprovalID: a.ID, State: a.State.String(), ToolName: engine.MaskText(a.Tool),
+		ApprovalID: a.ID, State: a.State.String(), ToolName: a.Tool,
 		ArgumentsJSON: cut(a.Arguments, maxArguments), ArgumentsTruncated: len(a.Arguments) > maxArguments,
-		AgentID: engine.MaskText(a.AgentID), RunID: engine.MaskText(a.RunID),
+		AgentID: a.AgentID, RunID: a.RunID,
 		KeyName: a.OwnerName, Policy: a.Policy, PolicyVersion: a.PolicyVersion,
-		RuleLabel: a.RuleLabel, Reason: engine.MaskText(a.Reason), RiskFactors: a.RiskFactors,
-		CreatedAt: a.CreatedAt, ExpiresAt: a.ExpiresAt, Reopened: a.Reopened, Reviewer: a.Reviewer, Comment: engine.MaskText(a.Comment),
+		RuleLabel: a.RuleLabel, Reason: a.Reason, RiskFactors: a.RiskFactors,
+		CreatedAt: a.CreatedAt, ExpiresAt: a.ExpiresAt, Reopened: a.Reopened, Reviewer: a.Reviewer, Comment: a.Comment,
 	}}
 	if link != nil {
 		m.Data.URL = link(a.ID)

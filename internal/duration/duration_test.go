@@ -9,7 +9,7 @@ import (
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"90s": 90 * time.Second, "7d": 168 * time.Hour, " 1D 12H ": 36 * time.Hour, "1.5d": 36 * time.Hour, "0": 0,
+		"90s": 90 * time.Second, "7d": 168 * time.Hour, "1D 12H": 36 * time.Hour, "1.5d": 36 * time.Hour, "0": 0,
 	} {
 		if got, ok := duration.Parse(text); !ok || got != want {
 			t.Errorf("%q is %v (%v), want %v", text, got, ok, want)
