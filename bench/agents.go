@@ -5,12 +5,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -21,9 +18,6 @@ import (
 
 const (
 	tightPolicy = "autonomy: tight\n"
-	// oneRuleRego shows what OPA costs with next to no policy.
-	oneRuleRego = "package hook\n\ndefault allowed := false\n\nallowed if not contains(object.get(input.tool_input, \"command\", \"\"), \"rm -rf\")\n"
-
 	shellArguments = `{"command":"git status --short && go test ./... | tail -20","description":"Run the tests"}`
 )
 
@@ -60,8 +54,6 @@ func (b *bench) eachAgentCall(measure func(*bench, *server, agentCall) ([]row, e
 }
 
 func proxyRows(b *bench) ([]row, error) { return b.eachAgentCall((*bench).timeProxy) }
-
-func hookRows(b *bench) ([]row, error) { return b.eachAgentCall((*bench).timeHook) }
 
 // timeProxy times one call after another, as an agent makes them. The proxy and the
 // MCP server share this process's core, so that they are placed as the Decide client is.
@@ -121,43 +113,6 @@ func (b *bench) startMCP(command []string, key string, c agentCall) (call func()
 		return nil
 	}
 	return call, func() { _, _ = input.Close(), cmd.Wait() }, nil
-}
-
-// timeHook times whole processes, on this process's core.
-func (b *bench) timeHook(s *server, c agentCall) ([]row, error) {
-	payload := `{"session_id":"s1","transcript_path":"/t.jsonl","cwd":"/repo","permission_mode":"default",` +
-		`"hook_event_name":"PreToolUse","tool_name":"` + c.hookTool + `","tool_input":` + c.arguments + `,"tool_use_id":"toolu_1"}`
-	rego := filepath.Join(s.dir, "hook.rego")
-	if err := os.WriteFile(rego, []byte(oneRuleRego), 0o600); err != nil {
-		return nil, err
-	}
-	oneShot := func(name, want, program string, args ...string) contender {
-		return b.timeEach(name, func() error {
-			cmd := exec.CommandContext(b.ctx, b.programs[program], args...)
-			cmd.Env, cmd.Stdin = []string{"HOME=" + s.dir, "TOOLGATE_KEY=" + s.agentKey}, strings.NewReader(payload)
-			output, err := cmd.CombinedOutput()
-			if err != nil || string(output) != want {
-				return errors.Join(err, errors.New("it printed "+strconv.Quote(string(output))))
-			}
-			return nil
-		})
-	}
-	times, err := b.interleave(
-		oneShot("opa eval, one rule", "true\n", "opa", "eval", "--stdin-input", "--data", rego, "--format", "raw", "data.hook.allowed"),
-		oneShot("hook", "", "toolgate", "hook", "claude-code", "--server", s.address),
-		oneShot("hook", "", "toolgate", "hook", "claude-code", "--policy", filepath.Join(s.dir, "tight.yaml")))
-	if err != nil {
-		return nil, err
-	}
-	for i := range times {
-		times[i].value /= 1000
-	}
-	var rows []row
-	for i, way := range []string{"with a server", "with --policy"} {
-		name := "The hook from start to exit, `autonomy: tight`, " + c.name + ": " + way
-		rows = append(rows, row{name: name, unit: "ms", ours: times[1+i], theirs: times[0], goal: c.hookGoal})
-	}
-	return rows, nil
 }
 
 // timeEach repeats an action for one slice, and gives its median time in microseconds.

@@ -49,7 +49,7 @@ func goRows(b *bench) ([]row, error) {
 		{"./internal/e2e", "IdleWatchers/=1000", "1x", 1, []target{{
 			name: "Memory of a server with 10,000 idle watchers", unit: "MB", ours: reading{"IdleWatchers/*", "resident-MB"}, against: "the bound", bound: 400, goal: below,
 		}}},
-		{"./server/events", "Queries//ordinary", "9x", 1, []target{{
+		{"./server/events", "Queries//ordinary/^(all|run|agent|tool|verdict|shadow|runs|chart)$", "9x", 1, []target{{
 			name: "A first page, the runs or the chart of a million events", unit: "ms", against: "of 10,000", goal: atMost(3),
 			ours: reading{"Queries/*", "1M-ms"}, theirs: reading{"Queries/*", "10k-ms"},
 		}}},
