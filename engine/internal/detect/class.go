@@ -84,12 +84,6 @@ func byteAt(text string, i int) byte {
 	return 0
 }
 
-// startsWord reports whether a token may begin at i: after no letter or digit,
-// unless that ends an escape such as \n or %20.
-func startsWord(text string, i int) bool {
-	return !alnum.has(text, i-1) || byteAt(text, i-2) == '\\' || byteAt(text, i-3) == '%'
-}
-
 // labelled reports whether the key, or the text shortly before i, has one of the lower-case words.
 func labelled(text string, i int, key string, words ...string) bool {
 	const reach = 40

@@ -112,13 +112,14 @@ var (
 
 // assignedCredential finds the value in password=…, "password": … or Password: ….
 func assignedCredential(text string, at int, _ string) (start, end int) {
-	quoted := spaces.start(text, at)
+	quoted := gapStart(text, at, spaces)
 	nameEnd := quoting.start(text, quoted)
 	nameStart := nameByte.start(text, nameEnd)
 	if nameEnd < quoted && byteAt(text, nameStart-1) == ' ' {
 		nameStart = nameByte.start(text, nameStart-1) // "api key"
 	}
-	if !namesCredential(text[nameStart:nameEnd]) {
+	afterEscape := min(separatorEnd(text, nameStart-1), nameEnd) // "\npwd" may be either name.
+	if !namesCredential(text[nameStart:nameEnd]) && (afterEscape == nameStart || !namesCredential(text[afterEscape:nameEnd])) {
 		return miss(at)
 	}
 	if next := byteAt(text, at+1); next == '=' || next == '>' {
@@ -126,20 +127,17 @@ func assignedCredential(text string, at int, _ string) (start, end int) {
 	}
 	switch {
 	case nameEnd < quoted:
-		return valueAt(text, blank.end(text, at+1), restOfMember)
+		return valueAt(text, gapEnd(text, at+1, blank), restOfMember)
 	case text[at] == ':':
-		return valueAt(text, spaces.end(text, at+1), restOfLine)
+		return valueAt(text, gapEnd(text, at+1, spaces), restOfLine)
 	}
-	return valueAt(text, spaces.end(text, at+1), bareValue)
+	return valueAt(text, gapEnd(text, at+1, spaces), bareValue)
 }
 
 // optionCredential finds the value in --password ….
 func optionCredential(text string, at int, _ string) (start, end int) {
 	end = nameByte.end(text, at)
-	if !spaces.has(text, end) || !namesCredential(text[at:end]) {
-		return miss(end)
-	}
-	if start = spaces.end(text, end); byteAt(text, start) == '-' {
+	if start = gapEnd(text, end, spaces); start == end || byteAt(text, start) == '-' || !namesCredential(text[at:end]) {
 		return miss(end)
 	}
 	return valueAt(text, start, bareValue)
@@ -159,5 +157,8 @@ func valueAt(text string, i int, bare *class) (start, end int) {
 	case '{', '[':
 		return i, closingBracket(text, i)
 	}
-	return i, bare.end(text, i)
+	if end = bare.end(text, i); byteAt(text, end) == '"' {
+		end = max(i, backslash.start(text, end)) // They escape the quote.
+	}
+	return i, end
 }

@@ -123,6 +123,8 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 		"415-555-2671", "+1 415 555 2671", "2024-01-15", "123456789", "000-12-3456", "900-12-3456", "1-123-45-6789", "123-45-67890", "94103-1234",
 		"4111 1111 1111 1112", "1700000000004", "0.4111111111111111", "id4111111111111111", "+4111111111111111", "20240115123008", "0000000000000000",
 		"41111111111111110000000", "2020 2021 2022 2026",
+		"/src/main/java/com/example/FooBarBazThin1", "/Users/JohnDoe/MyApp2/UI/XMLParser/IOUtil/Tests", "/run/secrets/MyApp/Production/DatabaseConnString/Key12",
+		"/commit/da39a3ee5e6b4b0d3255bfef95601890afd80709/a", `auth\bearer\tokenValidator2024.cs`, `the bearer\nof bad news`, "?q=bearer+token+rfc+6750",
 	} {
 		if got := redactText(t, text, everything); got != text {
 			t.Errorf("%q became %q", text, got)

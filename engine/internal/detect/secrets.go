@@ -14,46 +14,6 @@ var (
 	passwordEnd = newClass("\"` \t\r\n")
 )
 
-func awsAccessKey(text string, at int, _ string) (start, end int) {
-	end = upperDigit.end(text, at)
-	switch text[at : at+4] {
-	case "AKIA", "ASIA", "ABIA", "ACCA":
-		if end-at == 20 && (!upperDigit.has(text, at-1) || startsWord(text, at)) {
-			return at, end
-		}
-	}
-	return miss(end)
-}
-
-// awsSecretKey finds 40 characters of base64. They have no prefix, so they
-// count after a label or an access key, or where they can be little else.
-func awsSecretKey(text string, at int, key string) (start, end int) {
-	start = at + 1
-	end = base64Std.end(text, start)
-	if end-start == 41 && byteAt(text, at) == '\\' {
-		start++
-	}
-	if end-start != 40 || byteAt(text, end) == '=' {
-		return miss(end)
-	}
-	token := text[start:end]
-	ups, lows := upper.count(token), lower.count(token)
-	if ups == 0 || lows == 0 {
-		return miss(end) // A hash.
-	}
-	if labelled(text, start, key, "secret", "akia", "asia") && (ups >= 6 || !strings.Contains(token, "/")) {
-		return start, end
-	}
-	before, after := byteAt(text, at), byteAt(text, end)
-	inLonger := before == '-' || before == '_' || before == '.' || before == '%' || token[0] == '/' ||
-		after == '-' || after == '_' || after == '.' && alnum.has(text, end+1)
-	endsBlock := before == '\n' && at > 60 && base64Std.count(text[at-60:at]) >= 59
-	if ups >= 10 && lows >= 8 && strings.ContainsAny(token, "+/") && strings.ContainsAny(token, digits+"+") && !inLonger && !endsBlock {
-		return start, end
-	}
-	return miss(end)
-}
-
 func openAIKey(text string, at int, _ string) (start, end int) {
 	if !startsWord(text, at) || strings.HasPrefix(text[at:], "sk-ant-") {
 		return miss(at)
@@ -178,10 +138,7 @@ func privateKey(text string, at int, _ string) (start, end int) {
 		return start, len(text) - len(strings.TrimPrefix(text[end:], dashes))
 	}
 	for {
-		next := blank.end(text, end)
-		for byteAt(text, next) == '\\' && lower.has(text, next+1) {
-			next += 2
-		}
+		next := gapEnd(text, end, blank)
 		line := pemLine.end(text, next)
 		switch {
 		case strings.HasPrefix(text[next:], "Proc-Type:"), strings.HasPrefix(text[next:], "DEK-Info:"), strings.HasPrefix(text[next:], "Version:"):
@@ -221,13 +178,13 @@ func jwt(text string, at int, _ string) (start, end int) {
 // bearerToken finds what follows "Bearer", unless that is a word or a placeholder.
 func bearerToken(text string, at int, key string) (start, end int) {
 	after := at + len("bearer")
-	if after >= len(text) || !strings.EqualFold(text[at:after], "bearer") || !startsWord(text, at) {
+	if after >= len(text) || text[at+4]|0x20 != 'e' || text[at+5]|0x20 != 'r' || !startsWord(text, at) {
 		return miss(at)
 	}
-	if start = blank.end(text, after); strings.HasPrefix(text[after:], "%20") {
-		start += len("%20")
-	}
-	if start == after {
+	switch start = urlGapEnd(text, gapEnd(text, after, blank)); {
+	case text[after] == '+' && looksGenerated(text[after+1:base64URL.end(text, after+1)]): // A form's space.
+		start++
+	case start == after, text[after] == '\\' && byteAt(text, at-1) == '\\': // A folder, as in auth\bearer\tests.
 		return miss(at)
 	}
 	token := strings.TrimRight(text[start:bearerBody.end(text, start)], ".:")
@@ -235,14 +192,15 @@ func bearerToken(text string, at int, key string) (start, end int) {
 	numbers := digit.count(token)
 	switch {
 	case len(token) < 6 || strings.Contains(token, "://"):
-	case numbers == 0 && labelled(text[start:end], min(len(token), 40), "", "your", "token", "key", "xxx", "auth"):
 	case len(token) >= 16 && (numbers > 0 || alnum.end(token, 0) >= 16 && !strings.HasSuffix(token, "s")),
 		len(token) >= 8 && numbers > 1 && letter.count(token) > 1,
 		looksGenerated(token),
-		labelled(text, at, key, "authorization") && (numbers > 0 || end == len(text) || text[end] != ' '):
-		return start, end
+		(numbers > 0 || byteAt(text, end) != ' ') && labelled(text, at, key, "authorization"):
+		if numbers > 0 || !labelled(token, min(len(token), 40), "", "your", "token", "key", "xxx", "auth") {
+			return start, end
+		}
 	}
-	return miss(start)
+	return miss(max(start, end-len("bearer")))
 }
 
 // urlPassword finds the password in scheme://user:password@host. People leave
