@@ -59,7 +59,7 @@ func (p *proxy) call(m *message, stepAside func()) {
 		return
 	}
 	if would := permit.Decision.GetShadowVerdict(); would != toolgatev1.Verdict_VERDICT_UNSPECIFIED && would != permit.Decision.GetVerdict() {
-		p.Logger.Warn("shadow mode let a call pass", "tool", clip(m.Call.Name), "why", permit.Decision.GetReason())
+		p.Logger.Warn("shadow mode let a call pass", "tool", m.Call.Name, "why", permit.Decision.GetReason())
 	}
 	if granted != nil {
 		permit = granted.permit
@@ -82,7 +82,7 @@ type outage struct {
 
 func (p *proxy) refuse(m *message, stop *toolgate.Stop) {
 	if p.requests.remove(m.request) {
-		p.Logger.Warn("stopped a call", "tool", clip(m.Call.Name), "why", stop.Error())
+		p.Logger.Warn("stopped a call", "tool", m.Call.Name, "why", stop.Error())
 		p.answer(m.request, mcpmessage.ToolError(m.ID, stop.MessageWithRetry()))
 	}
 }
@@ -125,7 +125,7 @@ func (h *hold) begin() {
 		unwatch()
 		h.holdRoom.Release(size)
 	}
-	h.Logger.Info("a call is waiting for approval", "tool", clip(h.message.Call.Name), "approval_id", h.id)
+	h.Logger.Info("a call is waiting for approval", "tool", h.message.Call.Name, "approval_id", h.id)
 	h.report(toolgate.Progress{})
 	h.stepAside()
 }

@@ -63,7 +63,7 @@ func (p *proxy) admit(line []byte, from *batch) {
 		}
 		p.gather(gathered, nil)
 	case m.Kind == mcpmessage.ToolCall && m.ID == nil:
-		p.Logger.Warn("dropped a tools/call that has no id", "tool", clip(m.Call.Name))
+		p.Logger.Warn("dropped a tools/call that has no id", "tool", m.Call.Name)
 	case m.Kind == mcpmessage.ToolCall && !hasID:
 		from.expect()
 		p.reply(from, refusal(nil, mcpmessage.CodeInvalidRequest, "the id of a tools/call may not be null"))
@@ -112,9 +112,6 @@ func refusal(id []byte, code int, why string) []byte {
 func internalError(id []byte, text string) []byte {
 	return mcpmessage.ProtocolError(id, mcpmessage.CodeInternalError, text)
 }
-
-// clip bounds a peer's text for the log.
-func clip(text string) string { return fmt.Sprintf("%.256s", text) }
 
 func (p *proxy) enqueue(m *message) {
 	if p.room.Acquire(p.life, int64(len(m.line))) != nil {

@@ -50,7 +50,7 @@ func (p *proxy) fromServer(line []byte) {
 // fromServerUnread leaves it to the client what to make of, say, a NaN, except in a list of tools.
 func (p *proxy) fromServerUnread(line []byte, why error) {
 	if line[0] != '{' {
-		p.Logger.Warn("the MCP server wrote a line that is no message", "line", clip(string(line)))
+		p.Logger.Warn("the MCP server wrote a line that is no message", "line", string(line))
 		return
 	}
 	id, isResponse := outlineOf(line).identify()
@@ -138,7 +138,7 @@ func (p *proxy) shownOf(tools []strictjson.Value) ([][]byte, error) {
 			question.Surface = toolgatev1.Surface_SURFACE_INBOUND
 			_, err := p.Gate.Authorize(ctx, question, nil)
 			if errors.Is(err, toolgate.ErrBlocked) {
-				p.Logger.Info("hid a tool", "tool", clip(name), "why", err)
+				p.Logger.Info("hid a tool", "tool", name, "why", err)
 				return nil
 			}
 			shown[i] = tool.Raw()

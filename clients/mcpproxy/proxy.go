@@ -34,6 +34,7 @@ type Config struct {
 	// Scope goes with every decision.
 	Scope  toolgate.Scope
 	Server Server
+	// Logger is given what the peers wrote, whole and unmasked: see [NewLogger].
 	Logger *slog.Logger
 }
 

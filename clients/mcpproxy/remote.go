@@ -85,7 +85,7 @@ func (s *remote) send(m *message) {
 	}
 	if m.request == nil {
 		if err := s.notify(line); err != nil {
-			s.logger.Warn("the MCP server did not take a message", "method", clip(m.Method), "why", err)
+			s.logger.Warn("the MCP server did not take a message", "method", m.Method, "why", err)
 		} else if m.Method == initializedMethod {
 			s.listen(line)
 		}
@@ -110,7 +110,7 @@ func (s *remote) send(m *message) {
 		}
 		s.mu.Unlock()
 		if err != nil && ctx.Err() == nil {
-			s.logger.Warn("the MCP server did not answer", "method", clip(m.Method), "why", err)
+			s.logger.Warn("the MCP server did not answer", "method", m.Method, "why", err)
 			answer = internalError(m.ID, fmt.Sprintf("The MCP server did not answer: %v.", err))
 		}
 		if answer != nil {

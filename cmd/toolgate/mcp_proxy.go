@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"os/signal"
@@ -19,6 +18,7 @@ import (
 
 	client "github.com/toolgate/toolgate/clients/go"
 	"github.com/toolgate/toolgate/clients/mcpproxy"
+	"github.com/toolgate/toolgate/engine"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 )
 
@@ -61,7 +61,7 @@ func (o *proxyOptions) run(cmd *cobra.Command, args []string) error {
 	if err := o.settle(cmd); err != nil {
 		return err
 	}
-	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	logger := mcpproxy.NewLogger(cmd.ErrOrStderr(), engine.MaskText)
 	g, err := o.open(logger)
 	if err != nil {
 		return err

@@ -44,6 +44,29 @@ func TestProxyLogsWhatShadowModeWouldStop(t *testing.T) {
 	}
 }
 
+func TestProxyMasksItsLog(t *testing.T) {
+	binary := servertest.Binary(t)
+	inFolder(t, map[string]string{"deny.yaml": "default_verdict: deny"})
+	const token = "q7Rk2LmZx9TbV4nWc8YhJ3sDf6GpA1eUo5Ni"
+	var calls strings.Builder
+	for i, name := range []string{"ghp_" + token, "Bearer\t" + token, strings.Repeat("x ", 120) + "ghp_" + token + strings.Repeat(" y", 500)} {
+		fmt.Fprintf(&calls, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q}}`+"\n", i, name)
+		fmt.Fprintf(&calls, `{"jsonrpc":"2.0","method":"tools/call","params":{"name":%q}}`+"\n", name)
+	}
+	proxy := servertest.Command(binary, nil, "mcp-proxy", "--name", "a", "--policy", "deny.yaml", "--", "sh", "-c", "echo using ghp_"+token+"; cat")
+	var log strings.Builder
+	proxy.Stdin, proxy.Stderr = strings.NewReader(calls.String()), &log
+	must(proxy.Output())
+	for text, want := range map[string]int{
+		token[:8]: 0, " y y": 0, "stopped a call": 3, "has no id": 3,
+		"tool=[redacted:github_token]": 2, `line="using [redacted:github_token]"`: 1,
+	} {
+		if got := strings.Count(log.String(), text); got != want {
+			t.Errorf("%q is %d times in the log, want %d:\n%s", text, got, want, &log)
+		}
+	}
+}
+
 // The server and a process that it starts both ignore their input and SIGTERM. Standard error ends only when both have.
 func TestProxysServerGetsNoKeyAndEndsWithIt(t *testing.T) {
 	binary := servertest.Binary(t)
