@@ -2,34 +2,31 @@ package detect
 
 import (
 	"slices"
-	"strings"
 	"sync"
 )
 
 var (
 	secrets = []pattern{
-		{"aws_access_key", []string{"A", "KSBC", "IC", "A"}, awsAccessKey},
-		{"aws_secret_key", append([]string{except(base64s)}, slices.Repeat([]string{base64s}, 12)...), awsSecretKey},
-		{"openai_key", literal("sk-"), openAIKey},
-		{"anthropic_key", literal("k-a"), anthropicKey},
-		{"github_token", []string{"g", "h", "pousr", "_"}, githubToken},
-		{"github_token", literal("b_p"), githubFineGrainedToken},
-		{"slack_token", []string{"x", "oa", "xp"}, slackToken},
-		{"slack_token", literal("k.c"), slackWebhook},
-		{"private_key", literal("E KE"), privateKey},
-		{"jwt", literal("eyJ"), jwt},
-		{"bearer_token", []string{"bB", "eE", "aA", "rR"}, bearerToken},
-		{"url_password", literal(":/"), urlPassword},
+		{"aws_access_key", capitals, anchor{"A", "KSBC", "IC", "A"}, awsAccessKey},
+		{"aws_secret_key", longRuns, append(anchor{except(base64s)}, slices.Repeat(anchor{base64s}, 12)...), awsSecretKey},
+		{"openai_key", joints, literal("sk-"), openAIKey},
+		{"anthropic_key", joints, literal("sk-"), anthropicKey},
+		{"github_token", fourLetters, anchor{"g", "h", "pousr", "_"}, githubToken},
+		{"github_token", joints, literal("b_p"), githubFineGrainedToken},
+		{"slack_token", threeLetters, anchor{"x", "oa", "xp"}, slackToken},
+		{"slack_token", joints, literal("k.c"), slackWebhook},
+		{"private_key", capitals, literal("E KE"), privateKey},
+		{"jwt", threeLetters, literal("eyJ"), jwt},
+		{"bearer_token", fourLetters, anchor{"bB", "eE", "aA", "rR"}, bearerToken},
+		{"url_password", twoSigns, literal(":/"), urlPassword},
 	}
 	identityNumbers = []pattern{
-		{"ssn_us", []string{except(digits), digits, digits, digits, digits + " -", digits}, socialSecurityNumber},
-		{"credit_card", []string{except(digits), "123456789", digits, digits, digits, digits + " -.\xc2\xe2"}, creditCard},
+		{"ssn_us", numerals, anchor{except(digits), digits, digits, digits, digits + " -", digits}, socialSecurityNumber},
+		{"credit_card", numerals, anchor{except(digits), "123456789", digits, digits, digits, digits + " -.\xc2\xe2"}, creditCard},
 	}
-	pii = append([]pattern{{"email", literal("@"), email}}, identityNumbers...)
+	pii = append([]pattern{{"email", oneSign, literal("@"), email}}, identityNumbers...)
 	all = slices.Concat(secrets, pii)
 )
-
-func literal(text string) []string { return strings.Split(text, "") }
 
 // Names lists the detectors, then the groups.
 func Names() []string {
@@ -48,7 +45,7 @@ func rank(name string) int {
 	return len(all)
 }
 
-// scanners has the few that policies ask for, by a bit for each pattern, since one takes 16 KB.
+// scanners has the few that policies ask for, by a bit for each pattern, since one takes some 20 KB.
 var scanners sync.Map
 
 // scannerFor returns the scanner of the named detectors and groups.

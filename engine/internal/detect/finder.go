@@ -42,9 +42,8 @@ func (f *Finder) findsNothing(json string) bool {
 	if len(json) > short || len(f.custom) > 0 || strings.IndexByte(json, '\\') >= 0 {
 		return false
 	}
-	s := f.scanner
-	_, low, high := s.advance(json, 0, s.low.initial, s.high.initial)
-	return !s.ended(low, high)
+	_, state := f.scanner.advance(json, 0, f.scanner.initial)
+	return state == 0
 }
 
 // Redact replaces each find in the string values of valid JSON, and keeps

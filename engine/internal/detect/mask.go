@@ -16,8 +16,8 @@ const (
 // masked is built on first use, since every start of the hook would pay for it.
 var masked = sync.OnceValue(func() *Finder {
 	return &Finder{scanner: newScanner(slices.Concat(secrets, identityNumbers, []pattern{
-		{credential, []string{":="}, assignedCredential},
-		{credential, literal("--"), optionCredential},
+		{credential, oneSign, anchor{":="}, assignedCredential},
+		{credential, twoSigns, literal("--"), optionCredential},
 		toolgateSecrets,
 	}))}
 })
@@ -27,7 +27,7 @@ var maskedInText = sync.OnceValue(func() *Finder {
 	return &Finder{scanner: newScanner(slices.Concat(secrets, identityNumbers, []pattern{toolgateSecrets}))}
 })
 
-var toolgateSecrets = pattern{credential, []string{"g", "kt", "_"}, toolgateSecret}
+var toolgateSecrets = pattern{credential, capitals, anchor{"t", "g", "kt", "_"}, toolgateSecret}
 
 // MaskText returns plain text without its secrets, card and social security numbers.
 func MaskText(text string) string {

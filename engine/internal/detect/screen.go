@@ -11,20 +11,17 @@ import (
 
 // screen has an anchor inside everything that masked finds in a string with no escapes.
 // Ordinary JSON has few of them, punctuation included, so it is scanned whole.
-var screen = sync.OnceValue(func() *scanner {
-	const separators, inSeparators = " -.\xc2\xe2", digits + " -\x80\x89\x91\x93\xa0\xaf"
-	var patterns []pattern
-	for _, anchor := range [][]string{
-		slices.Repeat([]string{base64s}, 20), // AWS, GitHub and Toolgate keys
-		slices.Repeat([]string{digits}, 9),
-		{digits, digits, digits, digits, separators, inSeparators, inSeparators, digits, digits},
-		{digits, digits, digits, " -", digits, digits, " -"},
-		literal("sk-"), literal("b_p"), {"x", "oa", "xp"}, literal("k.c"), literal("E KE"), literal("eyJ"), {"bB", "eE", "aA", "rR"},
-		literal(":/"), {except(`"`), ":="}, literal("--"),
-	} {
-		patterns = append(patterns, pattern{anchor: anchor})
-	}
-	return newScanner(patterns)
+var screen = sync.OnceValue(func() *lanes {
+	const separators, inSeparators = " -.\xc2\xe2", " -\x80\x89\x91\x93\xa0\xaf"
+	return newLanes(
+		slices.Repeat(anchor{base64s}, 20), // AWS, GitHub and Toolgate keys
+		anchor{digits, digits, digits, digits + " -", digits + separators, digits + inSeparators, digits + inSeparators, digits, digits},
+		either(literal("sk-"), literal("b_p"), literal("k.c")),
+		either(anchor{"x", "oa", "xp"}, literal("eyJ")),
+		either(anchor{"bB", "eE", "aA", "rR"}, literal("E KE")),
+		either(literal(":/"), literal("--")),
+		anchor{except(`"`), ":="},
+	)
 })
 
 // shortString is the bytes of a string under 16 bytes, filled up with zeros, which JSON has nowhere else.
@@ -70,7 +67,7 @@ func (s *search) leavesAlone(json string, limit int) bool {
 	scanner, screened := screen(), json[:min(len(json), limit)]
 	// The strings that end before both of these have nothing to find.
 	anchor, escape := -1, -1
-	scanned, low, high := 0, uint64(0), uint64(0)
+	scanned, state := 0, uint64(0)
 	previous, key := "", ""
 	for from := 0; from <= limit; {
 		open := from
@@ -84,8 +81,8 @@ func (s *search) leavesAlone(json string, limit int) bool {
 		}
 		start := open + 1
 		for anchor < start && scanned < len(screened) {
-			scanned, low, high = scanner.advance(screened, scanned, low, high)
-			if anchor = scanned - 1; !scanner.ended(low, high) { // Otherwise one has ended in the last stride.
+			scanned, state = scanner.advance(screened, scanned, state)
+			if anchor = scanned - 1; state == 0 { // Otherwise one has ended in the last stride.
 				anchor = limit
 			}
 		}

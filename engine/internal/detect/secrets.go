@@ -29,7 +29,7 @@ func openAIKey(text string, at int, _ string) (start, end int) {
 }
 
 func anthropicKey(text string, at int, _ string) (start, end int) {
-	if at--; at < 0 || !strings.HasPrefix(text[at:], "sk-ant-") || !startsWord(text, at) {
+	if !strings.HasPrefix(text[at:], "sk-ant-") || !startsWord(text, at) {
 		return miss(at)
 	}
 	end = base64URL.end(text, at)
@@ -77,11 +77,11 @@ func githubFineGrainedToken(text string, at int, _ string) (start, end int) {
 // toolgateSecret finds our own keys (tgk_) and approval tokens (tgt_), whole or cut short.
 func toolgateSecret(text string, at int, _ string) (start, end int) {
 	const shortest = 32
-	body := at + len("gk_")
-	if end = hexDigit.end(text, body); byteAt(text, at-1) != 't' || end-body < shortest {
+	body := at + len("tgk_")
+	if end = hexDigit.end(text, body); end-body < shortest {
 		return miss(at)
 	}
-	return at - 1, end
+	return at, end
 }
 
 func slackToken(text string, at int, _ string) (start, end int) {
