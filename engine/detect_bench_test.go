@@ -111,7 +111,7 @@ func BenchmarkPresetGrowth(b *testing.B) {
 		benchDecide(b, fmt.Sprint("words as a URL/", scale), p, `{"url":"`+strings.Repeat("some words ", size/11)+`"}`)
 		level := `{"text":"` + strings.Repeat("some words ", 20) + `","endpoint":`
 		benchDecide(b, fmt.Sprint("depth/", scale), p, strings.Repeat(level, 12*scale)+"1"+strings.Repeat("}", 12*scale))
-		for _, unit := range []string{"sk-", "-eyJa.", "AKIA", "4111 ", "a@", "a://b:", "bearer ", "xoxb-", `\u0041`} {
+		for _, unit := range []string{"sk-", "-eyJa.", "AKIA", "4111 ", "a@", "a://b:", "bearer ", "xoxb-", `\u0041`, "bearer%20://"} {
 			benchDecide(b, fmt.Sprint(strings.ReplaceAll(unit, "/", "|"), "/", scale), p, textArguments(strings.Repeat(unit, size/len(unit))))
 		}
 	}

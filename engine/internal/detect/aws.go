@@ -105,7 +105,10 @@ func areNames(path string) bool {
 
 // looksRandom tells a key from a stretch of a path, also one with an id in it.
 func looksRandom(token string) bool {
-	humps, inWords := 0, 0
+	if strings.HasPrefix(token, "//") {
+		return false
+	}
+	humps, inWords := 0, 0 // small letters before a capital or digit, and before another small one
 	for i := 1; i < len(token); i++ {
 		if lower[token[i-1]] && lower[token[i]] {
 			inWords++

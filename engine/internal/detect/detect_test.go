@@ -238,6 +238,7 @@ func FuzzOutputIsJSON(f *testing.F) {
 		}
 	}
 	f.Add(`{"password":{"a":1},"b":"{\"token\":\"\\u0041\"} --pass 'x' Bearer abc123def456 a://b:c@d ssn 123456789","c":["--pwd","x"]}`)
+	f.Add(`Bearer\t` + random36 + ` a\npin\t=\t1\" %253D/a/` + secretKey + `/b Bearer%2520x Bearer+x \u0041\ud83d\ude00`)
 	f.Fuzz(func(t *testing.T, in string) {
 		if !jsontext.Value(in).IsValid() {
 			in = quote(in)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // token is a string of a JSON text. The zero value stands before the first.
@@ -116,21 +117,30 @@ type escapeEnd struct{ text, source int32 }
 
 // read reports whether the unescaped text has a backslash.
 func (u *unescaped) read(source string) (nested bool) {
-	text, ends := slices.Grow(u.text[:0], len(source)), u.ends[:0]
-	for at := 0; ; {
+	const line = 96 // Copying this much is faster than copying a varying length.
+	text, ends := slices.Grow(u.text[:0], len(source))[:len(source)], u.ends[:0]
+	data := unsafe.Slice(unsafe.StringData(source), len(source))
+	for at, size := 0, 0; ; { // No escape grows, so size <= at.
 		n := strings.IndexByte(source[at:], '\\')
 		if n < 0 {
-			text = append(text, source[at:]...)
-			u.text, u.ends = text, ends
+			size += copy(text[size:], source[at:])
+			u.text, u.ends = text[:size], ends
 			return nested
 		}
-		r, size := rune(shortEscapes[byteAt(source, at+n+1)]), 2
-		if r == 0 {
-			r, size = longEscape(source[at+n:])
+		if n <= line && at+line <= len(source) {
+			*(*[line]byte)(text[size:]) = [line]byte(data[at:])
+		} else {
+			copy(text[size:], source[at:at+n])
 		}
-		text = utf8.AppendRune(append(text, source[at:at+n]...), r)
-		at, nested = at+n+size, nested || r == '\\'
-		ends = append(ends, escapeEnd{int32(len(text)), int32(at)})
+		at, size = at+n, size+n
+		if c := shortEscapes[byteAt(source, at+1)]; c != 0 {
+			text[size] = c
+			at, size, nested = at+2, size+1, nested || c == '\\'
+		} else {
+			r, n := longEscape(source[at:])
+			at, size, nested = at+n, size+utf8.EncodeRune(text[size:], r), nested || r == '\\'
+		}
+		ends = append(ends, escapeEnd{int32(size), int32(at)})
 	}
 }
 

@@ -7,7 +7,7 @@ type anchor []string
 
 func literal(text string) anchor { return strings.Split(text, "") }
 
-// either returns an anchor that fits wherever one of these does, and in some more places. They are of one length.
+// either returns an anchor that fits wherever one of these does, and in some more places. They are of one length, or nil.
 func either(anchors ...anchor) anchor {
 	joined := make(anchor, len(anchors[0]))
 	for _, a := range anchors {
