@@ -140,8 +140,9 @@ func (r *reader) declare(builtin string, words []string) (sure bool) {
 			r.evaluateNames([]string{name})
 			r.maybe(func() { r.bind(r.variable(name), unset) })
 		}
-		if readOnly {
+		if readOnly && !r.variable(name).readOnly {
 			r.variable(name).readOnly = true
+			r.upsets++
 		}
 	}
 	// References and case conversion make a variable hold something other than it was given.

@@ -10,7 +10,26 @@ import (
 const maxDirBytes = 256
 
 func evalBuiltin(r *reader, in invocation) {
-	r.eval(strings.Join(afterDashes(in.args), " "))
+	if args := afterDashes(in.args); !r.parseAsThemselves(args) {
+		r.eval(strings.Join(args, " "))
+	} else if r.spend(len(args)) {
+		r.run(args)
+	}
+}
+
+// parseAsThemselves reports whether words, joined and parsed, would be one command with the same words.
+func (r *reader) parseAsThemselves(words []string) bool {
+	if len(words) == 0 || !r.spend(len(words[0])/bytesPerStep) || !isPlainName(words[0]) {
+		return false
+	}
+	if extra := len(r.plainWords) - len(words); extra >= 0 && &r.plainWords[extra] == &words[0] {
+		return true
+	}
+	if slices.ContainsFunc(words, func(word string) bool { return !r.spend(len(word)/bytesPerStep) || !isPlainText(word) }) {
+		return false
+	}
+	r.plainWords = words
+	return true
 }
 
 func afterDashes(args []string) []string {

@@ -93,10 +93,12 @@ func (r *reader) run(words []string) {
 	}
 	if values := r.aliases[name]; values != nil {
 		delete(r.aliases, name) // an alias does not expand within itself
+		r.upsets++
 		for _, value := range values {
 			r.maybe(func() { r.codeWithArgs(value, words[1:]) })
 		}
 		r.aliases[name] = values
+		r.upsets++
 	}
 	r.maybe(func() { r.runProgram(words) })
 }

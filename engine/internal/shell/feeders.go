@@ -34,7 +34,7 @@ func findProgram(r *reader, in invocation) {
 			}
 		}
 		before := len(r.commands)
-		r.spawn(r.replaced(args[:end], "{}", found))
+		r.watching(func() { r.spawn(r.replaced(args[:end], "{}", found)) })
 		r.noteRemoval(in.index+1, before, removesAny)
 		args = args[min(end+1, len(args)):]
 	}

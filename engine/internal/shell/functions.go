@@ -40,39 +40,45 @@ func (r *reader) define(decl *syntax.FuncDecl) {
 	r.learned++
 	r.deferred = append(r.deferred, func() {
 		if !f.called {
-			r.runFunction(f, fromEnvList)
+			r.runFunction(f, envListWord)
 		}
 	})
 }
 
 func (r *reader) callFunction(f *function, args []string) {
-	switch f.calls {
-	case 0:
+	if f.calls == 0 {
 		if list := joinList(args); r.spend(len(list) / bytesPerStep) {
-			r.runFunction(f, []string{list})
+			r.runFunction(f, list)
 		}
-	case 1:
-		// One reading with unknown arguments stands for all deeper calls.
-		r.runFunction(f, anyList)
+		return
 	}
+	// One reading with unknown arguments stands for all deeper calls.
+	if r.upsets++; f.calls == 1 {
+		r.runFunction(f, splitWord)
+	}
+	r.upsets++
 }
 
-func (r *reader) runFunction(f *function, params []string) {
+func (r *reader) runFunction(f *function, params string) {
 	if f.calls == 0 {
 		f.forks = r.forks
 	}
 	f.called = true
 	f.calls++
-	outer := r.source
-	r.source = f.source
-	r.withParams(params, func() { r.maybe(func() { r.statement(f.body) }) })
-	r.source = outer
+	type call struct {
+		f      *function
+		params string
+	}
+	source, outer := r.source, r.params
+	r.source, r.params = f.source, nil
+	r.once(call{f, params}, func() { r.withParams([]string{params}, func() { r.statement(f.body) }) })
+	r.source, r.params = source, outer
 	f.calls--
 }
 
 func (r *reader) withParams(params []string, body func()) {
 	outer := r.params
-	r.params = r.newVariable(params)
+	r.params = r.newParams(params)
 	body()
 	r.params = outer
 }

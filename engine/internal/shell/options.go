@@ -131,6 +131,8 @@ type invocation struct {
 	args  []string
 	// own is the options before the command that the program runs; follow sets it.
 	own []string
+	// told: an option that the table lists has been read. Only such options may be asked for.
+	told bool
 }
 
 func (in invocation) scan() scanner { return scanner{program: in.program, rest: in.args} }

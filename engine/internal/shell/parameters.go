@@ -169,7 +169,10 @@ func (r *reader) alternative(p *syntax.ParamExp, value, otherwise string, surely
 	case colon && value == "":
 		taken = 1
 	case !surelyOtherwise:
-		taken = r.choose(p.Exp, 2)
+		// The word is left to the reading that takes it.
+		if taken = r.choose(p.Exp, 2); taken == 0 {
+			return otherwise, false
+		}
 	}
 	if taken == 1 && p.Exp.Word != nil && (q != bare || r.separators() == defaultIFS) {
 		r.parts(p.Exp.Word.Parts, q)

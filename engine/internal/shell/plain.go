@@ -222,21 +222,15 @@ func (p *plainParser) assignedName() *syntax.Assign {
 // isPlainProgram reports whether a first word is sure to be no assignment or reserved word.
 func isPlainProgram(word *syntax.Word) bool {
 	lit, ok := word.Parts[0].(*syntax.Lit)
-	if !ok {
-		return false
-	}
-	switch lit.Value {
+	return !ok || isPlainName(lit.Value) || lit.Value == "[" && len(word.Parts) == 1
+}
+
+func isPlainName(text string) bool {
+	switch text {
 	case "declare", "typeset", "local", "export", "readonly", "nameref", "let", "elif":
 		return false
-	case "[":
-		return len(word.Parts) == 1
 	}
-	for i := range len(lit.Value) {
-		if plainBytes[lit.Value[i]] != inName {
-			return false
-		}
-	}
-	return !syntax.IsKeyword(lit.Value)
+	return isPlainText(text) && !syntax.IsKeyword(text)
 }
 
 func (p *plainParser) redirectOperator() *syntax.Redirect {

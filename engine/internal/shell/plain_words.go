@@ -30,6 +30,16 @@ var plainBytes = func() (places [256]uint8) {
 	return places
 }()
 
+// isPlainText reports whether text is one word that stands for itself.
+func isPlainText(text string) bool {
+	for i := range len(text) {
+		if plainBytes[text[i]] != inName {
+			return false
+		}
+	}
+	return text != ""
+}
+
 // word reads up to a space or a separator, or returns nil.
 func (p *plainParser) word() *syntax.Word {
 	parts := make([]syntax.WordPart, 0, 4)

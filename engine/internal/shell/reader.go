@@ -65,6 +65,7 @@ type reader struct {
 	variables
 	expansion
 	definitions
+	memory
 }
 
 // scope is what a statement inherits from those around it.
@@ -81,6 +82,10 @@ type scope struct {
 	// level counts the child shells around it.
 	level  int
 	params *variable
+	// repeated: a loop around it is past its first pass.
+	repeated bool
+	// watchedSince is when the innermost watching began.
+	watchedSince int
 }
 
 // Reader reads the scripts of one call, which share its limits. It is not safe for concurrent use.
@@ -165,7 +170,7 @@ func (r *reader) finish() Script {
 		r.byName = map[string]*variable{}
 	}
 	clear(r.byName)
-	r.scope, r.definitions = scope{}, definitions{}
+	r.scope, r.definitions, r.memory = scope{}, definitions{}, memory{}
 	r.variables = variables{byName: r.byName, all: emptied(r.all), trail: emptied(r.trail), reads: emptied(r.reads)}
 	return script
 }

@@ -46,8 +46,9 @@ func (r *reader) giveUp(cause string) {
 // tentatively reads what only might be meant as code: its commands count, its gaps do not.
 func (r *reader) tentatively(body func()) {
 	unread := r.unread
-	if r.subshell(body); r.steps >= 0 {
+	if r.subshell(body); r.steps >= 0 && r.unread != unread {
 		r.unread = unread
+		r.upsets++
 	}
 }
 
@@ -57,6 +58,9 @@ func (r *reader) record(c command) int {
 	c.traits |= r.inherited
 	r.traits |= c.traits
 	r.initials |= initial(c.name) | initial(c.usual)
+	if c.program.removes || c.usual == "find" {
+		r.notables++
+	}
 	r.commands = append(r.commands, c)
 	return len(r.commands) - 1
 }

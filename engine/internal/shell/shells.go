@@ -27,7 +27,7 @@ func (r *reader) childShell(text string, args ...string) {
 				args = args[1:]
 			}
 		}
-		r.params = r.newVariable([]string{joinList(args)})
+		r.params = r.newParams([]string{joinList(args)})
 		r.eval(text)
 	})
 }

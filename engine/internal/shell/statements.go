@@ -67,7 +67,7 @@ func (r *reader) compound(cmd syntax.Command) {
 		r.effects(cmd.Word)
 		r.caseItems(cmd.Items)
 	case *syntax.WhileClause:
-		r.loop(func() {
+		r.loop(cmd, func() {
 			r.statements(cmd.Cond)
 			r.statements(cmd.Do)
 		})
@@ -165,7 +165,7 @@ func (r *reader) stage(stmt *syntax.Stmt) {
 	if _, loops := stmt.Cmd.(*syntax.WhileClause); !loops {
 		r.forks++
 	}
-	r.statement(stmt)
+	r.watching(func() { r.statement(stmt) })
 	r.forks = forks
 }
 
@@ -225,13 +225,17 @@ func (r *reader) forClause(clause *syntax.ForClause) {
 	switch head := clause.Loop.(type) {
 	case *syntax.WordIter:
 		before := len(r.commands)
-		r.setInPassing(head.Name.Value, r.loopValues(head))
-		finder, body := r.finderSince(before), len(r.commands)
-		r.loop(func() { r.statements(clause.Do) })
-		r.noteRemoval(finder, body, removesUnnamed)
+		r.watching(func() { r.setInPassing(head.Name.Value, r.loopValues(head)) })
+		loop := func() { r.loop(clause, func() { r.statements(clause.Do) }) }
+		if finder, body := r.finderSince(before), len(r.commands); finder > 0 {
+			r.watching(loop)
+			r.noteRemoval(finder, body, removesUnnamed)
+		} else {
+			loop()
+		}
 	case *syntax.CStyleLoop:
 		r.arithmetic(head.Init)
-		r.loop(func() {
+		r.loop(clause, func() {
 			r.arithmetic(head.Cond)
 			r.statements(clause.Do)
 			r.arithmetic(head.Post)

@@ -8,10 +8,8 @@ import (
 
 const (
 	// maxValues is how many possible values a variable keeps before they are summarized.
-	maxValues = 32
-	// exactPasses is how often a loop is read before the variables that still change are summarized.
-	exactPasses = 2
-	defaultIFS  = " \t\n"
+	maxValues  = 32
+	defaultIFS = " \t\n"
 )
 
 // binding is what a variable may hold at one point of the script.
@@ -29,8 +27,16 @@ type variable struct {
 	readOnly bool
 	// overgrown: a value of it has passed maxGrowth, so only summaries are kept from then on.
 	overgrown bool
-	// visit marks the variable during one scan of the trail.
-	visit int
+	// growsIn is the nest of loops in which it was last found to grow without end.
+	growsIn int
+	// marked is the time of the last scan that met it.
+	marked int
+}
+
+// mark reports whether a scan meets the variable for the first time.
+func (v *variable) mark(scan int) (first bool) {
+	first, v.marked = v.marked != scan, scan
+	return first
 }
 
 type change struct {
@@ -43,10 +49,12 @@ type variables struct {
 	all    arena[variable]
 	// trail lists every assignment, so that branches can be undone and joined.
 	trail []change
-	// reads lists the bindings read inside loops.
-	reads []change
-	loops int
-	clock int
+	// reads lists the bindings read while there are noters: see noting.
+	reads  []change
+	noters int
+	// loops counts the loops being read, and nest is when the outermost began.
+	loops, nest int
+	clock       int
 	// learned counts the changes, other than to variables, that alter how code reads.
 	learned int
 	// clobbered: the script has set a variable whose name is unknown.
@@ -84,6 +92,13 @@ func (r *reader) newVariable(values []string) *variable {
 	return r.all.add(variable{binding: binding{values: values, level: math.MaxInt}})
 }
 
+// newParams returns the $1, $2... of a call that begins now.
+func (r *reader) newParams(values []string) *variable {
+	v := r.newVariable(values)
+	v.setAt = r.tick()
+	return v
+}
+
 func (r *reader) variable(name string) *variable {
 	v := r.byName[name]
 	if v == nil {
@@ -111,13 +126,17 @@ func (r *reader) read(v *variable) []string {
 	if !r.spendOn(v.values) {
 		return anything
 	}
-	if r.loops > 0 {
-		r.reads = append(r.reads, change{v, v.binding})
-	}
+	r.noteRead(v)
 	if v.level < r.level {
 		return union(v.values, unset)
 	}
 	return v.values
+}
+
+func (r *reader) noteRead(v *variable) {
+	if r.noters > 0 {
+		r.reads = append(r.reads, change{v, v.binding})
+	}
 }
 
 // spendOn pays for looking over values.
@@ -141,7 +160,7 @@ func (r *reader) bind(v *variable, values []string) {
 	for _, value := range values {
 		v.overgrown = v.overgrown || len(value) > r.bytes+maxGrowth
 	}
-	if len(values) > maxValues || v.overgrown {
+	if len(values) > maxValues || v.overgrown || r.regrows(v, values) {
 		values = []string{summarize(values...)}
 	}
 	r.rebind(v, binding{values: values, level: r.level, setAt: r.tick()})

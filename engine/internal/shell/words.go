@@ -2,19 +2,13 @@ package shell
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
 
-const (
-	// maxReadings is how many combinations of its variables' values a command is read with.
-	maxReadings = 64
-	// maxBraces is how many braces a word may have and still be expanded.
-	maxBraces = 64
-)
+// maxReadings is how many combinations of its variables' values a command is read with.
+const maxReadings = 64
 
 // quoting is the context in which a part of a word is expanded.
 type quoting uint8
@@ -185,49 +179,4 @@ func literal(word *syntax.Word) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-func (r *reader) expandBraces(word *syntax.Word) {
-	braces := 0
-	for _, part := range word.Parts {
-		if lit, ok := part.(*syntax.Lit); ok {
-			braces += strings.Count(lit.Value, "{")
-		}
-	}
-	if braces == 0 {
-		r.expandFields(word)
-		return
-	}
-	if braces > maxBraces {
-		r.giveUp(causeLimit)
-		return
-	}
-	split := &syntax.Word{Parts: slices.Clone(word.Parts)}
-	if !syntax.SplitBraces(split) {
-		r.expandFields(word)
-		return
-	}
-	for i, part := range split.Parts {
-		if isLongCount(part) {
-			split.Parts[i] = &syntax.Lit{Value: envWord}
-		}
-	}
-	for each, err := range expand.BracesSeq(nil, split) {
-		if err != nil || !r.spend(braces) {
-			r.giveUp(causeLimit)
-			return
-		}
-		r.expandFields(each)
-	}
-}
-
-// isLongCount reports whether a part is a sequence like {1..5000}, which is not worth listing.
-func isLongCount(part syntax.WordPart) bool {
-	brace, ok := part.(*syntax.BraceExp)
-	if !ok || !brace.Sequence {
-		return false
-	}
-	from, errFrom := strconv.ParseUint(brace.Elems[0].Lit(), 10, 63)
-	to, errTo := strconv.ParseUint(brace.Elems[1].Lit(), 10, 63)
-	return errFrom == nil && errTo == nil && max(from, to)-min(from, to) >= maxValues
 }

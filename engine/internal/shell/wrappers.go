@@ -25,6 +25,7 @@ func (r *reader) followFrom(in invocation, arg scanner, skip int, coded bool) {
 	}
 	defer r.leave()
 	for arg.next() {
+		in.told = in.told || arg.kind != unlisted
 		if p.runs != nil && (marksIn(arg.value)&hasSplit != 0 || marksIn(arg.option)&^outside != 0) && (arg.option != "" || skip > 0) {
 			r.giveUp(causeSplit)
 		}
@@ -38,9 +39,8 @@ func (r *reader) followFrom(in invocation, arg scanner, skip int, coded bool) {
 			coded = true
 		case arg.option != "":
 			if (p.runs != nil || p.subcommands != nil) && arg.mayTakeNext() && r.spend(len(arg.rest)) {
-				other := arg
-				other.rest = other.rest[1:]
-				r.maybe(func() { r.followFrom(in, other, skip, coded) })
+				r.bothWays(in, arg, skip, coded)
+				return
 			}
 		case p.subcommands[arg.value] != nil:
 			r.follow(invocation{program: p.subcommands[arg.value], index: in.index, args: arg.rest})
@@ -67,6 +67,31 @@ func (r *reader) followFrom(in invocation, arg scanner, skip int, coded bool) {
 		in.own, in.args = in.args, nil
 		p.runs(r, in)
 	}
+}
+
+// fork is the place of an unlisted option, with all that bears on how the words after it read.
+type fork struct {
+	program *program
+	name    string
+	// start is the program's first argument, if what came before the option matters.
+	start, next *string
+	left, skip  int
+	coded       bool
+}
+
+// bothWays reads on from an unlisted option with the next word as its value, and without.
+// Many readings of the words before it can lead here.
+func (r *reader) bothWays(in invocation, arg scanner, skip int, coded bool) {
+	at := fork{program: in.program, name: r.commands[in.index].usual, next: &arg.rest[0], left: len(arg.rest), skip: skip, coded: coded}
+	if in.told || in.program.skip > 0 {
+		at.start = &in.args[0]
+	}
+	r.once(at, func() {
+		other := arg
+		other.rest = other.rest[1:]
+		r.maybe(func() { r.followFrom(in, other, skip, coded) })
+		r.followFrom(in, arg, skip, coded)
+	})
 }
 
 // runsHere runs the arguments as a command of the present shell.
