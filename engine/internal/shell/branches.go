@@ -5,7 +5,7 @@ import "slices"
 // widen lets a variable also hold what it held before a change.
 func (r *reader) widen(c change) {
 	if v := c.variable; r.spendOn(c.old.values) {
-		v.binding = binding{union(v.values, c.old.values), min(v.level, c.old.level), min(v.setAt, c.old.setAt)}
+		v.binding = binding{r.union(v.values, c.old.values), min(v.level, c.old.level), min(v.setAt, c.old.setAt)}
 	}
 }
 

@@ -140,7 +140,7 @@ func (r *reader) operator(p *syntax.ParamExp, value string, q quoting) (result s
 	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
 		if op == syntax.AssignUnset || op == syntax.AssignUnsetOrNull {
 			held := r.read(r.variable(p.Param.Value))
-			r.setInPassing(p.Param.Value, union(held, r.texts(p.Exp.Word, unsplit, maxReadings)))
+			r.setInPassing(p.Param.Value, r.union(held, r.texts(p.Exp.Word, unsplit, maxReadings)))
 		}
 		return r.alternative(p, value, value, knownHead(value) != "" || knownTail(value) != "", q)
 	case syntax.AlternateUnset, syntax.AlternateUnsetOrNull:

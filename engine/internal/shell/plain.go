@@ -19,6 +19,8 @@ type plainParser struct {
 	stmts     arena[syntax.Stmt]
 	binaries  arena[syntax.BinaryCmd]
 	calls     arena[syntax.CallExpr]
+	ifs       arena[syntax.IfClause]
+	whiles    arena[syntax.WhileClause]
 	redirects arena[syntax.Redirect]
 	words     arena[syntax.Word]
 	lits      arena[syntax.Lit]
@@ -37,10 +39,24 @@ type plainParser struct {
 
 // reset takes back every node.
 func (p *plainParser) reset() {
-	p.stmts, p.binaries, p.calls, p.redirects = p.stmts[:0], p.binaries[:0], p.calls[:0], p.redirects[:0]
-	p.words, p.lits, p.singles, p.doubles, p.params = p.words[:0], p.lits[:0], p.singles[:0], p.doubles[:0], p.params[:0]
-	p.stmtLists, p.redirectLists, p.wordLists = p.stmtLists[:0], p.redirectLists[:0], p.wordLists[:0]
-	p.assigns, p.substs, p.assignLists, p.partLists = p.assigns[:0], p.substs[:0], p.assignLists[:0], p.partLists[:0]
+	p.stmts.reset()
+	p.binaries.reset()
+	p.calls.reset()
+	p.ifs.reset()
+	p.whiles.reset()
+	p.redirects.reset()
+	p.words.reset()
+	p.lits.reset()
+	p.singles.reset()
+	p.doubles.reset()
+	p.params.reset()
+	p.assigns.reset()
+	p.substs.reset()
+	p.stmtLists.reset()
+	p.assignLists.reset()
+	p.redirectLists.reset()
+	p.wordLists.reset()
+	p.partLists.reset()
 }
 
 // parse returns the statements of the plain lines that text begins with, and the text after them.

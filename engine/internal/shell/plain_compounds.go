@@ -51,7 +51,7 @@ func (p *plainParser) compound() (cmd syntax.Command, found bool) {
 	case first == 'w' && p.keyword("while"):
 		if cond := p.listUntil("do"); cond != nil {
 			if body := p.listUntil("done"); body != nil {
-				return &syntax.WhileClause{Cond: cond, Do: body}, true
+				return p.whiles.add(syntax.WhileClause{Cond: cond, Do: body}), true
 			}
 		}
 	case first == 'i' && p.keyword("if"):
@@ -91,7 +91,7 @@ func (p *plainParser) parenthesized() []*syntax.Stmt {
 }
 
 func (p *plainParser) ifClause() *syntax.IfClause {
-	first := new(syntax.IfClause)
+	first := p.ifs.add(syntax.IfClause{})
 	for clause := first; ; clause = clause.Else {
 		if clause.Cond = p.listUntil("then"); clause.Cond == nil {
 			return nil
@@ -102,9 +102,9 @@ func (p *plainParser) ifClause() *syntax.IfClause {
 		case p.keyword("fi"):
 			return first
 		case p.keyword("elif"):
-			clause.Else = new(syntax.IfClause)
+			clause.Else = p.ifs.add(syntax.IfClause{})
 		case p.keyword("else"):
-			if clause.Else = (&syntax.IfClause{Then: p.listUntil("fi")}); clause.Else.Then == nil {
+			if clause.Else = p.ifs.add(syntax.IfClause{Then: p.listUntil("fi")}); clause.Else.Then == nil {
 				return nil
 			}
 			return first

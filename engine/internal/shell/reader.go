@@ -31,8 +31,8 @@ const (
 	bytesPerScan = 64
 	// A Reader that has taken over manySteps is reused only while its calls take a minShare-th of that.
 	manySteps, minShare = 1 << 14, 16
-	// maxPooledVariables keeps a large map, which is slow to clear, from being reused.
-	maxPooledVariables = 64
+	// maxPooledKeys keeps a large map, which is slow to clear, from being reused.
+	maxPooledKeys = 64
 )
 
 // Why a script is undecidable, with the remedy. None quotes the script.
@@ -92,7 +92,9 @@ type scope struct {
 type Reader struct{ reader }
 
 var readers = sync.Pool{New: func() any {
-	return &Reader{reader{parser: syntax.NewParser(), variables: variables{byName: map[string]*variable{}}}}
+	r := &Reader{reader{parser: syntax.NewParser()}}
+	r.byName, r.latest = map[string]*variable{}, map[any]*visit{}
+	return r
 }}
 
 // NewReader returns a Reader. Call Release when done with it and with its scripts.
@@ -166,12 +168,10 @@ func (r *reader) finish() Script {
 	script := r.Script
 	script.commands = r.commands[r.finished:]
 	r.Script, r.finished = Script{commands: r.commands}, len(r.commands)
-	if len(r.byName) > maxPooledVariables {
-		r.byName = map[string]*variable{}
-	}
-	clear(r.byName)
-	r.scope, r.definitions, r.memory = scope{}, definitions{}, memory{}
-	r.variables = variables{byName: r.byName, all: emptied(r.all), trail: emptied(r.trail), reads: emptied(r.reads)}
+	r.scope, r.definitions = scope{}, definitions{}
+	r.forget()
+	r.all.reset()
+	r.variables = variables{byName: emptiedMap(r.byName), all: r.all, trail: emptied(r.trail), reads: emptied(r.reads)}
 	return script
 }
 
@@ -192,6 +192,14 @@ func (r *Reader) Release() {
 func emptied[T any](list []T) []T {
 	clear(list)
 	return list[:0]
+}
+
+func emptiedMap[K comparable, V any](m map[K]V) map[K]V {
+	if len(m) > maxPooledKeys {
+		return map[K]V{}
+	}
+	clear(m)
+	return m
 }
 
 // spend takes steps from the allowance, and reports whether reading may go on.

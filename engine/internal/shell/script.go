@@ -61,7 +61,7 @@ func (r *reader) record(c command) int {
 	if c.program.removes || c.usual == "find" {
 		r.notables++
 	}
-	r.commands = append(r.commands, c)
+	r.commands = push(r.commands, c)
 	return len(r.commands) - 1
 }
 

@@ -186,9 +186,13 @@ func (r *reader) ifClause(clause *syntax.IfClause) {
 		return
 	}
 	r.statements(clause.Cond)
-	if len(clause.Cond) == 0 {
+	switch since := len(r.trail); {
+	case len(clause.Cond) == 0:
 		r.statements(clause.Then)
-	} else {
+	case clause.Else == nil:
+		r.statements(clause.Then)
+		r.firstChanges(since, r.widen)
+	default:
 		r.either(func() { r.statements(clause.Then) }, func() { r.ifClause(clause.Else) })
 	}
 	r.leave()

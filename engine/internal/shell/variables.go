@@ -128,7 +128,7 @@ func (r *reader) read(v *variable) []string {
 	}
 	r.noteRead(v)
 	if v.level < r.level {
-		return union(v.values, unset)
+		return r.union(v.values, unset)
 	}
 	return v.values
 }
@@ -149,13 +149,13 @@ func (r *reader) spendOn(values []string) bool {
 }
 
 func (r *reader) rebind(v *variable, b binding) {
-	r.trail = append(r.trail, change{v, v.binding})
+	r.trail = push(r.trail, change{v, v.binding})
 	v.binding = b
 }
 
 func (r *reader) bind(v *variable, values []string) {
 	if v.readOnly {
-		values = union(r.read(v), values)
+		values = r.union(r.read(v), values)
 	}
 	for _, value := range values {
 		v.overgrown = v.overgrown || len(value) > r.bytes+maxGrowth
@@ -215,15 +215,21 @@ func (r *reader) clobber() {
 	}
 }
 
-func union(a, b []string) []string {
-	all := slices.Clip(a)
+func (r *reader) union(a, b []string) []string {
+	if len(a) < len(b) && len(b) <= maxValues && covers(b, a) {
+		return b
+	}
+	added := make([]string, 0, maxValues)
 	for _, value := range b {
-		if !slices.Contains(all, value) {
-			all = append(all, value)
+		if !slices.Contains(a, value) && !slices.Contains(added, value) {
+			added = append(added, value)
 		}
 	}
-	if len(all) > maxValues {
-		return []string{summarize(all...)}
+	if len(added) > 0 {
+		a = r.concat(a, added)
 	}
-	return all
+	if len(a) > maxValues {
+		return []string{summarize(a...)}
+	}
+	return a
 }

@@ -4,7 +4,7 @@ import "slices"
 
 // This file spares reading code again when all that it depends on is as it was.
 
-// maxVisits is how many readings of one piece of code are remembered.
+// maxVisits is how many readings of one piece of code are looked at.
 const maxVisits = 4
 
 // situation is everything but variables that bears on how code reads.
@@ -29,18 +29,29 @@ type visit struct {
 	// notable: it found a command that watchers look for.
 	notable bool
 	// reads and writes have the bindings that it began with, and results those that the writes ended with.
-	reads, writes []change
-	results       []binding
+	reads, writes, results []change
+	// earlier is the visit before it to the same code.
+	earlier *visit
 }
 
 type memory struct {
-	visits map[any][]*visit
+	latest  map[any]*visit
+	visits  arena[visit]
+	changes arena[change]
 	// upsets counts the events after which no earlier visit holds, besides those in learned.
 	upsets int
 	// notables counts the commands that find or remove files.
 	notables int
 	// plainWords is the last list found to need no parsing.
 	plainWords []string
+}
+
+func (m *memory) forget() {
+	if m.plainWords = nil; len(m.latest) > 0 {
+		m.latest = emptiedMap(m.latest)
+		m.visits.reset()
+		m.changes.reset()
+	}
 }
 
 func (r *reader) situation() situation {
@@ -59,7 +70,7 @@ func (r *reader) situation() situation {
 // Its commands are then on record, and only its effect on variables is repeated.
 func (r *reader) once(key any, body func()) {
 	at := r.situation()
-	for _, v := range r.visits[key] {
+	for v, n := r.latest[key], 0; v != nil && n < maxVisits; v, n = v.earlier, n+1 {
 		if v.situation == at && (!v.notable || v.began > r.watchedSince) && r.stillBound(v.reads) && r.stillBound(v.writes) {
 			r.repeat(v)
 			return
@@ -69,18 +80,16 @@ func (r *reader) once(key any, body func()) {
 	if r.noting(body); r.steps < 0 || r.situation() != at {
 		return
 	}
-	v := &visit{situation: at, began: began, notable: r.notables != notables, reads: slices.Clone(r.reads[reads:])}
-	for _, c := range r.trail[since:] {
-		// Younger bindings are the parameters of calls that have returned.
-		if c.old.setAt < began {
-			v.writes, v.results = append(v.writes, c), append(v.results, c.variable.binding)
-		}
+	// Younger bindings are the parameters of calls that have returned.
+	writes := slices.DeleteFunc(r.changes.addAll(r.trail[since:]), func(c change) bool { return c.old.setAt > began })
+	results := r.changes.addAll(writes)
+	for i, c := range results {
+		results[i].old = c.variable.binding
 	}
-	if r.visits == nil {
-		r.visits = map[any][]*visit{}
-	}
-	known := r.visits[key]
-	r.visits[key] = append(known[max(0, len(known)+1-maxVisits):], v)
+	r.latest[key] = r.visits.add(visit{
+		situation: at, began: began, notable: r.notables != notables,
+		reads: r.changes.addAll(r.reads[reads:]), writes: writes, results: results, earlier: r.latest[key],
+	})
 }
 
 func (r *reader) stillBound(changes []change) bool {
@@ -94,8 +103,8 @@ func (r *reader) repeat(v *visit) {
 	for _, c := range v.reads {
 		r.noteRead(c.variable)
 	}
-	for i, c := range v.writes {
-		r.rebind(c.variable, binding{v.results[i].values, v.results[i].level, c.variable.setAt})
+	for _, c := range v.results {
+		r.rebind(c.variable, binding{c.old.values, c.old.level, c.variable.setAt})
 	}
 	if v.notable {
 		r.notables++

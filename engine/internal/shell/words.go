@@ -94,6 +94,17 @@ func (r *reader) keep(from int) []string {
 	return slices.Clip(r.kept[start:])
 }
 
+// concat joins two lists. No steps pay for the result, so it is kept only while there is little kept.
+func (r *reader) concat(a, b []string) []string {
+	const little = 2048
+	start := len(r.kept)
+	if start > little {
+		return slices.Concat(a, b)
+	}
+	r.kept = append(append(r.kept, a...), b...)
+	return slices.Clip(r.kept[start:])
+}
+
 // readings appends each list of arguments that the words may expand to.
 func (r *reader) readings(lists [][]string, words []*syntax.Word) [][]string {
 	from := len(r.pending)
