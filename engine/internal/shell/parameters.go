@@ -138,7 +138,7 @@ func (r *reader) element(key any, list string, n int) string {
 func (r *reader) operator(p *syntax.ParamExp, value string, q quoting) (result string, done bool) {
 	switch op := p.Exp.Op; op {
 	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
-		if op == syntax.AssignUnset || op == syntax.AssignUnsetOrNull {
+		if assignsDefault(op) {
 			held := r.read(r.variable(p.Param.Value))
 			r.setInPassing(p.Param.Value, r.union(held, r.texts(p.Exp.Word, unsplit, maxReadings)))
 		}
@@ -161,6 +161,10 @@ func (r *reader) operator(p *syntax.ParamExp, value string, q quoting) (result s
 	}
 }
 
+func assignsDefault(op syntax.ParExpOperator) bool {
+	return op == syntax.AssignUnset || op == syntax.AssignUnsetOrNull
+}
+
 // alternative expands to the word of ${name:-word} or ${name:+word}, or else to otherwise.
 func (r *reader) alternative(p *syntax.ParamExp, value, otherwise string, surelyOtherwise bool, q quoting) (result string, done bool) {
 	colon := p.Exp.Op == syntax.DefaultUnsetOrNull || p.Exp.Op == syntax.AssignUnsetOrNull
@@ -169,8 +173,8 @@ func (r *reader) alternative(p *syntax.ParamExp, value, otherwise string, surely
 	case colon && value == "":
 		taken = 1
 	case !surelyOtherwise:
-		// The word is left to the reading that takes it.
-		if taken = r.choose(p.Exp, 2); taken == 0 {
+		// The word is left to the reading that takes it, unless it has been assigned.
+		if taken = r.choose(p.Exp, 2); taken == 0 && !assignsDefault(p.Exp.Op) {
 			return otherwise, false
 		}
 	}

@@ -216,9 +216,6 @@ func (r *reader) clobber() {
 }
 
 func (r *reader) union(a, b []string) []string {
-	if len(a) < len(b) && len(b) <= maxValues && covers(b, a) {
-		return b
-	}
 	added := make([]string, 0, maxValues)
 	for _, value := range b {
 		if !slices.Contains(a, value) && !slices.Contains(added, value) {
