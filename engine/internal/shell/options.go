@@ -131,13 +131,14 @@ type invocation struct {
 	args  []string
 	// own is the options before the command that the program runs; follow sets it.
 	own []string
-	// told: an option that the table lists has been read. Only such options may be asked for.
+	// told: an option that the table lists has been read.
 	told bool
 }
 
 func (in invocation) scan() scanner { return scanner{program: in.program, rest: in.args} }
 
 // option returns the value of the last of the program's own options that is in the list.
+// A wrapper's row in the table must list them too: see bothWays.
 func (in invocation) option(options string) (value string, found bool) {
 	arg := in.scan()
 	if in.program.runs != nil {

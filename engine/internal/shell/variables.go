@@ -222,7 +222,11 @@ func (r *reader) union(a, b []string) []string {
 			added = append(added, value)
 		}
 	}
-	if len(added) > 0 {
+	switch {
+	case len(added) == 0:
+	case len(a)+len(added) == len(b) && covers(b, a):
+		a = b
+	default:
 		a = r.concat(a, added)
 	}
 	if len(a) > maxValues {

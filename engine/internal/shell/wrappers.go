@@ -73,7 +73,7 @@ func (r *reader) followFrom(in invocation, arg scanner, skip int, coded bool) {
 type fork struct {
 	program *program
 	name    string
-	// start is the program's first argument, if what came before the option matters.
+	// start is the program's first argument, if the words since then matter: listed options, or skipped operands.
 	start, next *string
 	left, skip  int
 	coded       bool
