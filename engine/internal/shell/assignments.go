@@ -11,11 +11,8 @@ import (
 func (r *reader) assign(assign *syntax.Assign) {
 	name := assign.Name.Value
 	r.arithmetic(assign.Index)
-	readings := maxReadings
-	if v := r.byName[name]; v != nil && r.regrows(v, v.values) {
-		readings = 1 // only a summary would be kept
-	}
-	values, separator := r.texts(assign.Value, unsplit, readings), ""
+	r.curb(assign)
+	values, separator := r.texts(assign.Value, unsplit, maxReadings), ""
 	if assign.Array != nil {
 		values, separator = r.arrayValues(assign.Array), nextWord
 	}

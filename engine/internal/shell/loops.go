@@ -1,6 +1,10 @@
 package shell
 
-import "slices"
+import (
+	"slices"
+
+	"mvdan.cc/sh/v3/syntax"
+)
 
 const (
 	// exactPasses is how often a loop is read before the variables that still change are summarized.
@@ -16,13 +20,17 @@ func (r *reader) loop(key any, body func()) {
 	}
 	repeated := r.repeated
 	for pass, again := 1, true; again && r.spend(1); pass++ {
-		since, reads, learned := len(r.trail), len(r.reads), r.learned
+		since, reads, learned, among := len(r.trail), len(r.reads), r.learned, systemFiles(r.dir)
 		if r.loops > 1 {
 			r.once(key, body)
 		} else {
 			r.noting(body)
 		}
 		again = r.carry(since, reads, pass > exactPasses) || r.learned != learned
+		// In the root folder or among the devices, the same names mean more.
+		if now := systemFiles(r.dir); now != "" && now != among {
+			again = true
+		}
 		r.repeated = true
 	}
 	r.repeated = repeated
@@ -51,9 +59,29 @@ func (r *reader) carry(since, reads int, summarizes bool) (again bool) {
 	return again
 }
 
-// regrows reports whether values only go on from the summary of a variable that grows in the present loops.
-func (r *reader) regrows(v *variable, values []string) bool {
-	return r.repeated && v.growsIn == r.nest && slices.ContainsFunc(values, func(value string) bool { return marksIn(value)&runtimeMade != 0 })
+// curb lets an assignment that extends a variable, in a later pass of the loops
+// in which it is known to grow without end, go on from its summary alone.
+func (r *reader) curb(assign *syntax.Assign) {
+	if !r.repeated {
+		return
+	}
+	name := assign.Name.Value
+	if v := r.byName[name]; v != nil && v.growsIn == r.nest && (assign.Append || assign.Value != nil && includes(assign.Value.Parts, name)) {
+		if values := r.read(v); slices.ContainsFunc(values, func(value string) bool { return marksIn(value)&runtimeMade != 0 }) {
+			r.bind(v, []string{summarize(values...)})
+		}
+	}
+}
+
+// includes reports whether a word's parts have a variable's value among them.
+func includes(parts []syntax.WordPart, name string) bool {
+	return slices.ContainsFunc(parts, func(part syntax.WordPart) bool {
+		if quoted, ok := part.(*syntax.DblQuoted); ok {
+			return includes(quoted.Parts, name)
+		}
+		p, ok := part.(*syntax.ParamExp)
+		return ok && p.Param != nil && p.Param.Value == name && p.Exp == nil
+	})
 }
 
 func covers(all, some []string) bool {

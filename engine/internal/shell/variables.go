@@ -160,7 +160,7 @@ func (r *reader) bind(v *variable, values []string) {
 	for _, value := range values {
 		v.overgrown = v.overgrown || len(value) > r.bytes+maxGrowth
 	}
-	if len(values) > maxValues || v.overgrown || r.regrows(v, values) {
+	if len(values) > maxValues || v.overgrown {
 		values = []string{summarize(values...)}
 	}
 	r.rebind(v, binding{values: values, level: r.level, setAt: r.tick()})
