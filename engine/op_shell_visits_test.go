@@ -43,3 +43,16 @@ func TestShellLoopsOutliveTheParametersOfTheirCalls(t *testing.T) {
 		t.Errorf("%+v", d)
 	}
 }
+
+func TestShellRemembersADeviceAmongManyValues(t *testing.T) {
+	p := load(t, shellPreset)
+	for script, want := range map[string]string{
+		`for x in {a..z} {A..Z} /dev/sda; do tee $x; done`:      "undecidable",
+		`cd /dev; for x in sd{a..z} sd{A..Z}; do cp a $x; done`: "undecidable",
+		`for x in {a..z} {A..Z} /dev/null; do tee $x; done`:     "ordinary",
+	} {
+		if got := shellOutcome(p.Decide(shellCall(t, script))); got != want {
+			t.Errorf("%q: got %s, want %s", script, got, want)
+		}
+	}
+}

@@ -93,6 +93,24 @@ func (r *reader) deviceTraits(target string) traits {
 	return 0
 }
 
+// summary is summarize for values that are too many to follow.
+func (r *reader) summary(values ...string) string {
+	for _, value := range values {
+		if !r.lostDevice && strings.Contains(value, "/dev") && (value == "/dev" || r.deviceTraits(value) != 0) {
+			r.lostDevice = true
+			r.learned++
+		}
+	}
+	return summarize(values...)
+}
+
+// hidesDevice reports whether a computed name may be a device that the script has named.
+func (r *reader) hidesDevice(target string) bool {
+	found := marksIn(target)
+	return found&runtimeMade != 0 && (r.lostDevice || systemFiles(r.dir) == deviceFolder+starWord) ||
+		found&hasLost != 0 && strings.Contains(target, deviceFolder)
+}
+
 // writesOperands notes a device among the files that a program writes: those
 // operands that have the prefix, or only the last.
 func writesOperands(prefix string, onlyLast bool) func(*reader, invocation) {
@@ -108,8 +126,11 @@ func writesOperands(prefix string, onlyLast bool) func(*reader, invocation) {
 			case ok && prefix != "":
 				r.addTraits(in.index, r.deviceTraits(target))
 			case ok:
-				// Copying to a computed name is everyday work, so only a sure device counts.
+				// Copying to a computed name is everyday work, so only a device that the script names counts.
 				r.addTraits(in.index, r.deviceTraits(target)&writesDevice)
+				if r.hidesDevice(target) {
+					r.addTraits(in.index, mayWriteDevice)
+				}
 			}
 		}
 	}

@@ -189,7 +189,7 @@ func (r *reader) alternative(p *syntax.ParamExp, value, otherwise string, surely
 	case 1:
 		return word, false
 	}
-	return summarize(otherwise, word), false
+	return r.summary(otherwise, word), false
 }
 
 // trimmed removes a pattern from one end of a value.

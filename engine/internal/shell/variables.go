@@ -59,6 +59,8 @@ type variables struct {
 	learned int
 	// clobbered: the script has set a variable whose name is unknown.
 	clobbered bool
+	// lostDevice: a summary has taken the place of a device's name.
+	lostDevice bool
 	// liveSubscript: a variable holds text that runs if evaluated. evaluates: something is evaluated.
 	liveSubscript, evaluates bool
 }
@@ -161,7 +163,7 @@ func (r *reader) bind(v *variable, values []string) {
 		v.overgrown = v.overgrown || len(value) > r.bytes+maxGrowth
 	}
 	if len(values) > maxValues || v.overgrown {
-		values = []string{summarize(values...)}
+		values = []string{r.summary(values...)}
 	}
 	r.rebind(v, binding{values: values, level: r.level, setAt: r.tick()})
 }
@@ -230,7 +232,7 @@ func (r *reader) union(a, b []string) []string {
 		a = r.concat(a, added)
 	}
 	if len(a) > maxValues {
-		return []string{summarize(a...)}
+		return []string{r.summary(a...)}
 	}
 	return a
 }

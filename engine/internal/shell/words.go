@@ -65,7 +65,7 @@ func (r *reader) pick(key any, values []string) string {
 	if i := r.choose(key, len(values)); i >= 0 {
 		return values[i]
 	}
-	return summarize(values...)
+	return r.summary(values...)
 }
 
 // eachReading calls read once for each combination of the choices that it makes.
