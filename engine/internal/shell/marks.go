@@ -150,7 +150,7 @@ func summarize(values ...string) string {
 
 // startsFlag reports whether a word of the value, once split, may begin with a dash written in it.
 func startsFlag(value string) bool {
-	for i := range len(value) {
+	for i := strings.IndexByte(value, '-'); i >= 0 && i < len(value); i++ {
 		if value[i] == '-' && (i == 0 || value[i-1] <= ' ') {
 			return true
 		}
