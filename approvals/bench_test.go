@@ -18,6 +18,7 @@ import (
 // bench is two replicas, and a Redis for the bare round trip with which to compare them.
 type bench struct {
 	*testing.B
+	backEnd     string
 	here, there replica
 	redis       *redis.Client
 	samples     map[string][]time.Duration
@@ -29,19 +30,24 @@ var bareScript = redis.NewScript(`return redis.call('GET', KEYS[1])`)
 func eachBackEnd(b *testing.B, run func(*bench)) {
 	for _, backEnd := range []string{"redis", "bolt"} {
 		b.Run(backEnd, func(b *testing.B) {
-			server := redistest.Start(b)
-			server.Do("SET", "bare", "value")
-			x := &bench{B: b, redis: server.Client, samples: map[string][]time.Duration{}}
-			if backEnd == "redis" {
-				x.here, x.there = start(b, storetest.Redis(b, server.URL())), start(b, storetest.Redis(b, server.URL()))
-			} else {
-				st := storetest.Bolt(b)
-				x.here, x.there = start(b, st), start(b, st)
-			}
+			x := newBench(b, backEnd)
 			run(x)
 			x.report()
 		})
 	}
+}
+
+func newBench(b *testing.B, backEnd string) *bench {
+	server := redistest.Start(b)
+	server.Do("SET", "bare", "value")
+	x := &bench{B: b, backEnd: backEnd, redis: server.Client, samples: map[string][]time.Duration{}}
+	if backEnd == "redis" {
+		x.here, x.there = start(b, storetest.Redis(b, server.URL())), start(b, storetest.Redis(b, server.URL()))
+	} else {
+		st := storetest.Bolt(b)
+		x.here, x.there = start(b, st), start(b, st)
+	}
+	return x
 }
 
 func (x *bench) time(name string, work func() error) {
@@ -151,27 +157,30 @@ func BenchmarkIdleWatchers(b *testing.B) {
 	})
 }
 
-// BenchmarkFirstPage lists 50 pending holds out of few, and out of many.
+// BenchmarkFirstPage lists 50 pending holds out of 100 and out of 100,000, in turns.
 func BenchmarkFirstPage(b *testing.B) {
-	for _, holds := range []int{100, 100_000} {
-		b.Run(fmt.Sprint(holds), func(b *testing.B) {
-			eachBackEnd(b, func(x *bench) {
-				inParallel(100, func(worker int) {
-					for n := range holds / 100 {
-						call := request(n)
-						call.Owner = fmt.Sprint("key-", worker)
-						_, err := x.here.Open(x.Context(), call)
-						wantError(x, "open", err, nil)
-					}
-				})
-				for x.Loop() {
-					x.timeBareTrip()
-					x.time("page", func() error {
-						_, err := x.there.List(x.Context(), reviewer, approvals.Query{State: approvals.Pending})
-						return err
-					})
+	eachBackEnd(b, func(x *bench) {
+		few, many := x.there, newBench(x.B, x.backEnd).there
+		for r, holds := range map[*replica]int{&few: 100, &many: 100_000} {
+			inParallel(100, func(worker int) {
+				for n := range holds / 100 {
+					call := request(n)
+					call.Owner = fmt.Sprint("key-", worker)
+					_, err := r.Open(x.Context(), call)
+					wantError(x, "open", err, nil)
 				}
 			})
-		})
-	}
+		}
+		timePage := func(name string, r replica) {
+			x.timeBareTrip()
+			x.time(name, func() error {
+				_, err := r.List(x.Context(), reviewer, approvals.Query{State: approvals.Pending})
+				return err
+			})
+		}
+		for x.Loop() {
+			timePage("few", few)
+			timePage("many", many)
+		}
+	})
 }

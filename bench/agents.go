@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	tightPolicy = "autonomy: tight\n"
+	tightPolicy    = "autonomy: tight\n"
 	shellArguments = `{"command":"git status --short && go test ./... | tail -20","description":"Run the tests"}`
 )
 

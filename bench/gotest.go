@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,17 +16,33 @@ import (
 // results are the lines of Go benchmarks: for each name, without "Benchmark", the values of each unit.
 type results map[string]map[string][]float64
 
-// goTest runs some benchmarks of a package of the main module.
+// goTest runs some benchmarks of a package of the main module. Each round runs them all, where
+// -count would repeat one at a time, and let the machine's drift fall between two that are compared.
 func (b *bench) goTest(s suite) (results, error) {
-	cmd := exec.CommandContext(b.ctx, "go", "test", "-C", "..", "-vet=off", "-run=^$", "-cpu=2",
-		"-bench="+s.pattern, "-benchtime="+s.benchtime, "-count="+strconv.Itoa(s.rounds), s.pkg)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // so that the test's binary ends with the go command
+	binary := filepath.Join(b.dir, "suite.test")
+	if _, err := b.runIn("..", "go", "test", "-vet=off", "-c", "-o", binary, s.pkg); err != nil {
+		return nil, err
+	}
+	var output []byte
+	for range s.rounds {
+		said, err := b.runIn(filepath.Join("..", s.pkg), binary, "-test.run=^$", "-test.cpu=2", "-test.bench="+s.pattern, "-test.benchtime="+s.benchtime)
+		if err != nil {
+			return nil, err
+		}
+		output = append(output, said...)
+	}
+	return parseResults(string(output)), nil
+}
+
+func (b *bench) runIn(dir string, command ...string) ([]byte, error) {
+	cmd := exec.CommandContext(b.ctx, command[0], command[1:]...)
+	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Setpgid: true} // so that its children end with it
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	said, err := cmd.CombinedOutput()
 	if err != nil {
-		return nil, fmt.Errorf("go test -bench %s %s: %w: %s", s.pattern, s.pkg, err, said[max(0, len(said)-1000):])
+		return nil, fmt.Errorf("%s in %s: %w: %s", strings.Join(command, " "), dir, err, said[max(0, len(said)-1000):])
 	}
-	return parseResults(string(said)), nil
+	return said, nil
 }
 
 var resultLine = regexp.MustCompile(`(?m)^Benchmark(\S+)-2\s+\d+\s+(.*)$`)
@@ -102,7 +119,7 @@ func (all results) judge(t target) row {
 	return worst
 }
 
-// suite is one go test command, and the targets that its output holds.
+// suite is some benchmarks of one package, and the targets that their output holds.
 type suite struct {
 	pkg, pattern, benchtime string
 	rounds                  int
