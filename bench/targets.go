@@ -37,7 +37,7 @@ func goRows(b *bench) ([]row, error) {
 			timed("`sanitize` on 256 KB", "Detectors/*/sanitize", "Detectors/*/scan", "a strict JSON scan", 3),
 			timed("The presets on ten times the input", "PresetGrowth/*/10", "PresetGrowth/*/1", "a tenth of it", 12),
 		}},
-		{"./engine", "ShellNesting//^30{0,3}$", "10ms", 9, []target{
+		{"./engine", "ShellNesting//^30{0,3}$", "50ms", 7, []target{
 			timed("A script nested 30 deep", "ShellNesting/*/30", "ShellNesting/*/3", "3 deep", 12),
 			timed("A script nested 300 deep", "ShellNesting/*/300", "ShellNesting/*/30", "30 deep", 12),
 			timed("A script nested 3,000 deep", "ShellNesting/*/3000", "ShellNesting/*/300", "300 deep", 12),
