@@ -12,6 +12,8 @@ func TestShellReadsCodeAgainWhenItsStateDiffers(t *testing.T) {
 		`f() { x=-r; }; x=a; f; x=a; f; rm $x a`:                                                    "recursive rm",
 		`f() { y=$x; }; x=a; y=a; f; while a; do y=a; f; rm $y a; x=-r; done`:                       "recursive rm",
 		`f() { x=a; rm $x a; }; x=-r; (f); readonly x; f`:                                           "recursive rm",
+		`f() { (a && x=-r; b $x); rm $x a; }; x=a; f; a && x=-r; f`:                                 "recursive rm",
+		`f() { a && x=-r; b $x; }; g() { (f); rm $x a; }; x=a; g; a && x=-r; g`:                     "recursive rm",
 		`f() { g -r; }; f; g() { rm $1 a; }; f`:                                                     "recursive rm",
 		`f() { ls -r; }; f; alias ls=rm; f`:                                                         "recursive rm",
 		`f() { a > sda; }; f; cd /dev; f`:                                                           "write to a device",

@@ -82,13 +82,20 @@ func (r *reader) once(key any, body func()) {
 	}
 	// Younger bindings are the parameters of calls that have returned.
 	writes := slices.DeleteFunc(r.changes.addAll(r.trail[since:]), func(c change) bool { return c.old.setAt > began })
-	results := r.changes.addAll(writes)
+	results, read := r.changes.addAll(writes), r.changes.addAll(r.reads[reads:])
+	// A read may have met a binding that the code had widened, so step back to take each as it began.
 	for i, c := range results {
-		results[i].old = c.variable.binding
+		results[i].old, c.variable.binding = c.variable.binding, c.old
+	}
+	for i, c := range read {
+		read[i].old = c.variable.binding
+	}
+	for _, c := range results {
+		c.variable.binding = c.old
 	}
 	r.latest[key] = r.visits.add(visit{
 		situation: at, began: began, notable: r.notables != notables,
-		reads: r.changes.addAll(r.reads[reads:]), writes: writes, results: results, earlier: r.latest[key],
+		reads: read, writes: writes, results: results, earlier: r.latest[key],
 	})
 }
 
