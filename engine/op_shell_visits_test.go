@@ -49,9 +49,22 @@ func TestShellLoopsOutliveTheParametersOfTheirCalls(t *testing.T) {
 func TestShellRemembersADeviceAmongManyValues(t *testing.T) {
 	p := load(t, shellPreset)
 	for script, want := range map[string]string{
-		`for x in {a..z} {A..Z} /dev/sda; do tee $x; done`:      "undecidable",
-		`cd /dev; for x in sd{a..z} sd{A..Z}; do cp a $x; done`: "undecidable",
-		`for x in {a..z} {A..Z} /dev/null; do tee $x; done`:     "ordinary",
+		`for x in {a..z} {A..Z} /dev/sda; do tee $x; done`:                                           "undecidable",
+		`cd /dev; for x in sd{a..z} sd{A..Z}; do cp a $x; done`:                                      "undecidable",
+		`for x in {a..z} {A..Z} "a /dev/sda"; do tee $x; done`:                                       "undecidable",
+		`for x in {a..z} {A..Z} /dev/; do tee ${x}sda; done`:                                         "undecidable",
+		`for x in {a..z} {A..Z} ""; do tee $x/dev/sda; done`:                                         "undecidable",
+		`a[0]=/dev/sda; tee ${a[0]}`:                                                                 "undecidable",
+		`f() { tee "${@:2}"; }; f a /dev/sda`:                                                        "undecidable",
+		`parallel cp img ::: /dev/sda /dev/sdb`:                                                      "undecidable",
+		`a[0]=/dev/sda; df | tee "$(date).log"`:                                                      "ordinary",
+		`for d in /dev/sda /dev/sdb; do [[ -b $d ]] && smartctl -a $d | tee "$(basename $d)"; done`:  "ordinary",
+		`for f in a/x.yml b/y.yml; do cp $f "deploy/dev/${f##*/}"; cp $f "$ROOT/dev/${f##*/}"; done`: "ordinary",
+		`x=a/b; cp a "${x%/*}/dev/app.conf"`:                                                         "ordinary",
+		`x=$ROOT/dev/a; while a; do x="$x b"; done; cp a "$(b)"`:                                     "ordinary",
+		`x=/dev/null; while a; do x="$x b"; done; cp a "$(b)"`:                                       "ordinary",
+		`cp a /dev/shm/; cd /dev/shm; cp a "$(date)"`:                                                "ordinary",
+		`for x in {a..z} {A..Z} /dev/null; do tee $x; done`:                                          "ordinary",
 	} {
 		if got := shellOutcome(p.Decide(shellCall(t, script))); got != want {
 			t.Errorf("%q: got %s, want %s", script, got, want)

@@ -125,7 +125,7 @@ func shiftBuiltin(r *reader, in invocation) {
 		switch {
 		case list == envListWord || count > len(words) && marksIn(list)&uncounted == 0:
 		case count < 0 || count > len(words) || marksIn(joinList(words[:count]))&uncounted != 0:
-			list = summarize(list, nextWord)
+			list = r.summary(list, nextWord)
 		default:
 			list = joinList(words[count:])
 		}

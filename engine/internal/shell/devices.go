@@ -24,7 +24,7 @@ func resolve(dir, name string) string {
 
 // isDescriptor reports whether a resolved path may name an open file of the process.
 func isDescriptor(name string) bool {
-	return strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/") && name != "/dev/null" && !strings.HasPrefix(name, "/dev/shm/")
+	return strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/") && name != "/dev/null" && name != "/dev/shm" && !strings.HasPrefix(name, "/dev/shm/")
 }
 
 // systemFiles returns a file glob for what lies in a resolved path, if that is the root or among the devices.
@@ -66,7 +66,7 @@ func (r *reader) deviceTraits(target string) traits {
 	}
 	if device, ok := strings.CutPrefix(name, deviceFolder); ok {
 		for _, harmless := range harmlessDevices {
-			if device == harmless || strings.HasSuffix(harmless, "/") && strings.HasPrefix(device, harmless) {
+			if device == strings.TrimSuffix(harmless, "/") || strings.HasSuffix(harmless, "/") && strings.HasPrefix(device, harmless) {
 				return 0
 			}
 		}
@@ -93,10 +93,10 @@ func (r *reader) deviceTraits(target string) traits {
 	return 0
 }
 
-// summary is summarize for values that are too many to follow.
+// summary is summarize, and remembers whether a device is among the words that it hides.
 func (r *reader) summary(values ...string) string {
 	for _, value := range values {
-		if !r.lostDevice && strings.Contains(value, "/dev") && (value == "/dev" || r.deviceTraits(value) != 0) {
+		if !r.lostDevice && strings.Contains(value, "dev") && r.namesDevice(value) {
 			r.lostDevice = true
 			r.learned++
 		}
@@ -104,11 +104,28 @@ func (r *reader) summary(values ...string) string {
 	return summarize(values...)
 }
 
+func (r *reader) namesDevice(list string) bool {
+	for word := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == markNext || c == ' ' || c == '\t' || c == '\n' }) {
+		if strings.Contains(word, "dev") && (r.resolve(word) == "/dev" || r.deviceTraits(word)&writesDevice != 0) {
+			return true
+		}
+	}
+	return false
+}
+
 // hidesDevice reports whether a computed name may be a device that the script has named.
 func (r *reader) hidesDevice(target string) bool {
 	found := marksIn(target)
-	return found&runtimeMade != 0 && (r.lostDevice || systemFiles(r.dir) == deviceFolder+starWord) ||
-		found&hasLost != 0 && strings.Contains(target, deviceFolder)
+	if found&runtimeMade == 0 {
+		return false
+	}
+	hasExtension := strings.Contains(knownTail(target), ".")
+	if systemFiles(r.dir) == deviceFolder+starWord || r.lostDevice && (found&uncounted != 0 || !hasExtension) {
+		return true
+	}
+	// What is lost before /dev may be nothing, or the way to the root.
+	above, _, inDev := strings.Cut(target, deviceFolder)
+	return inDev && !hasExtension && marksIn(above) == hasLost && strings.Trim(above, "./"+lostWord) == ""
 }
 
 // writesOperands notes a device among the files that a program writes: those

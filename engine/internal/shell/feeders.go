@@ -129,7 +129,7 @@ func runsXargs(r *reader, in invocation) {
 	placeholder, replaces := in.option("-I -i -J --replace")
 	if !replaces {
 		if marksIn(joinList(fed)) == 0 && len(fed) > 1 && in.has("-n -L -l -s --max-args --max-lines --max-chars") {
-			fed = []string{summarize(joinList(fed))}
+			fed = []string{r.summary(joinList(fed))}
 		}
 		r.spawn(slices.Concat(in.args, fed))
 		return
@@ -185,7 +185,7 @@ func runsParallel(r *reader, in invocation) {
 			r.childShell(word)
 		}
 	case in.has("-q --quote"):
-		r.spawn(slices.Concat(r.replaced(in.args[:end], "{}", summarize(fed...)), fed))
+		r.spawn(slices.Concat(r.replaced(in.args[:end], "{}", r.summary(fed...)), fed))
 	default:
 		filled := parallelPlaceholder().ReplaceAllLiteralString(text, `"$@"`)
 		if filled == text {
@@ -193,7 +193,7 @@ func runsParallel(r *reader, in invocation) {
 		}
 		// Each job gets only some of the words, so none can be counted on to be there.
 		if len(fed) > 1 {
-			fed = []string{summarize(joinList(fed))}
+			fed = []string{r.summary(joinList(fed))}
 		}
 		r.childShell(filled, append([]string{"sh"}, fed...)...)
 	}

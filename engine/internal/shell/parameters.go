@@ -18,7 +18,7 @@ func (r *reader) parameter(p *syntax.ParamExp, q quoting) {
 	case p.Slice != nil:
 		r.arithmetic(p.Slice.Offset)
 		r.arithmetic(p.Slice.Length)
-		value = sliced(p, value)
+		value = r.sliced(p, value)
 	case p.Repl != nil:
 		r.text(p.Repl.Orig, unsplit)
 		value = reshaped(value, r.text(p.Repl.With, min(max(q, unsplit), doubleQuoted)))
@@ -189,7 +189,7 @@ func (r *reader) alternative(p *syntax.ParamExp, value, otherwise string, surely
 	case 1:
 		return word, false
 	}
-	return r.summary(otherwise, word), false
+	return r.blur(otherwise, word), false
 }
 
 // trimmed removes a pattern from one end of a value.
@@ -225,12 +225,12 @@ func reshaped(value, replacement string) string {
 }
 
 // sliced stands for ${name:offset:length}. Slices of a list keep its words whole.
-func sliced(p *syntax.ParamExp, value string) string {
+func (r *reader) sliced(p *syntax.ParamExp, value string) string {
 	if p.Param.Value == "@" || subscriptOf(p) == "@" {
 		if value == envListWord || value == envWord {
 			return envListWord
 		}
-		return summarize(value, nextWord)
+		return r.blur(value, nextWord)
 	}
 	return opaqueWord
 }

@@ -207,7 +207,7 @@ func (r *reader) setNamed(word string, values []string) {
 
 // withElement returns what an array may hold once one of its elements is set.
 func (r *reader) withElement(name string, values []string) []string {
-	return []string{summarize(slices.Concat(r.read(r.variable(name)), values, []string{nextWord})...)}
+	return []string{r.summary(slices.Concat(r.read(r.variable(name)), values, []string{nextWord})...)}
 }
 
 func (r *reader) clobber() {

@@ -10,6 +10,9 @@ import (
 // maxReadings is how many combinations of its variables' values a command is read with.
 const maxReadings = 64
 
+// effectsOnly is the limit on readings of a word whose text is not used.
+const effectsOnly = 1
+
 // quoting is the context in which a part of a word is expanded.
 type quoting uint8
 
@@ -64,6 +67,14 @@ func (r *reader) choose(key any, n int) int {
 func (r *reader) pick(key any, values []string) string {
 	if i := r.choose(key, len(values)); i >= 0 {
 		return values[i]
+	}
+	return r.blur(values...)
+}
+
+// blur is summary for a part of a word. A word that is read only for its effects goes nowhere, and so hides nothing.
+func (r *reader) blur(values ...string) string {
+	if r.readingLimit == effectsOnly {
+		return summarize(values...)
 	}
 	return r.summary(values...)
 }
@@ -148,7 +159,7 @@ func (r *reader) text(word *syntax.Word, q quoting) string {
 }
 
 // effects reads a word only for the commands in it.
-func (r *reader) effects(word *syntax.Word) { r.texts(word, unsplit, 1) }
+func (r *reader) effects(word *syntax.Word) { r.texts(word, unsplit, effectsOnly) }
 
 func (r *reader) expanded(word *syntax.Word, q quoting) string {
 	start := len(r.buf)
