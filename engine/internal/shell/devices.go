@@ -2,7 +2,9 @@ package shell
 
 import (
 	"path"
+	"regexp"
 	"strings"
+	"sync"
 )
 
 func (r *reader) resolve(name string) string { return resolve(r.dir, name) }
@@ -44,6 +46,10 @@ var (
 	// harmlessDevices lie under /dev but hold no data to destroy. One that ends in a slash is a folder.
 	harmlessDevices = strings.Fields("null zero full random urandom stdin stdout stderr tty fd/ pts/ pty/ shm/ tcp/ udp/")
 	diskPrefixes    = strings.Fields("sd hd vd xvd nvme mmcblk disk rdisk loop md dm-")
+	// diskName ends at sdj, since sdk and sdl are words.
+	diskName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^((s|h|v|xv)d[a-j]\d*|(nvme|mmcblk|r?disk|loop|md|dm-)\d\w*|mapper/[^./]+|disk/by-.+)$`)
+	})
 )
 
 // deviceTraits says whether writing to a path writes to a device.
@@ -57,12 +63,13 @@ func (r *reader) deviceTraits(target string) traits {
 			name = "/" + rest
 		}
 	}
-	// Enough steps up lead to the root from anywhere.
-	for strings.HasPrefix(name, "../../") {
-		name = name[len("../"):]
+	// Steps up may lead to the root. After just one, dev is more often a sibling folder, unless it has a disk in it.
+	below := name
+	for strings.HasPrefix(below, "../") {
+		below = below[len("../"):]
 	}
-	if strings.HasPrefix(name, "../dev/") && strings.HasPrefix(target, "../../") {
-		name = name[len(".."):]
+	if device, ok := strings.CutPrefix(below, "dev/"); ok && below != name && (strings.HasPrefix(name, "../../") || diskName().MatchString(device)) {
+		name = "/" + below
 	}
 	if device, ok := strings.CutPrefix(name, deviceFolder); ok {
 		for _, harmless := range harmlessDevices {
