@@ -57,7 +57,7 @@ func TestShellRemembersADeviceAmongManyValues(t *testing.T) {
 		`a[0]=/dev/sda; tee ${a[0]}`:                                                                 "undecidable",
 		`f() { tee "${@:2}"; }; f a /dev/sda`:                                                        "undecidable",
 		`parallel cp img ::: /dev/sda /dev/sdb`:                                                      "undecidable",
-		`a[0]=/dev/sda; df | tee "$(date).log"`:                                                      "ordinary",
+		`a[0]=/dev/sda; df | tee "$(date).log" "logs/$(date)"`:                                       "ordinary",
 		`for d in /dev/sda /dev/sdb; do [[ -b $d ]] && smartctl -a $d | tee "$(basename $d)"; done`:  "ordinary",
 		`for f in a/x.yml b/y.yml; do cp $f "deploy/dev/${f##*/}"; cp $f "$ROOT/dev/${f##*/}"; done`: "ordinary",
 		`x=a/b; cp a "${x%/*}/dev/app.conf"`:                                                         "ordinary",

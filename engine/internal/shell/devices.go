@@ -127,7 +127,8 @@ func (r *reader) hidesDevice(target string) bool {
 		return false
 	}
 	hasExtension := strings.Contains(knownTail(target), ".")
-	if systemFiles(r.dir) == deviceFolder+starWord || r.lostDevice && (found&uncounted != 0 || !hasExtension) {
+	mayBeWhole := found&(hasLost|hasSplit) != 0 || !hasExtension && strings.Trim(knownHead(target), "./") == ""
+	if r.lostDevice && mayBeWhole || systemFiles(r.dir) == deviceFolder+starWord {
 		return true
 	}
 	// What is lost before /dev may be nothing, or the way to the root.
