@@ -20,7 +20,9 @@ func awsAccessKey(text string, at int, _ string) (start, end int) {
 func awsSecretKey(text string, at int, key string) (start, end int) {
 	start = at + 1
 	end = base64Std.end(text, start)
-	if end-start > awsSecretSize {
+	if end-start == awsSecretSize+1 && byteAt(text, at) == '\\' {
+		start++ // An escape of any language, such as \0 or sed's \1.
+	} else if end-start > awsSecretSize {
 		start = min(separatorEnd(text, at), end-awsSecretSize)
 	}
 	if end-start < awsSecretSize || byteAt(text, end) == '=' {
@@ -83,6 +85,10 @@ func secretKeyInPath(text string, from, to int, key string) (start, end int) {
 
 // mayBeDigest reports whether a run has so little besides the key at start that it may be names by chance.
 func mayBeDigest(text string, from, start, to int) bool {
+	const fingerprintSize = 43
+	if to-from == fingerprintSize && strings.HasSuffix(text[:from], "SHA256:") {
+		return true
+	}
 	rest, before := text[from:start]+text[start+awsSecretSize:to], byteAt(text, from-1)
 	inPath := text[from] == '/' || before == '.' || before == '-' || before == '_' || before == ':' && digit.end(text, from) == start-1
 	return len(rest) > 1 && len(rest) <= 8 && !inPath && (lower.count(rest) < 3 || upper.count(rest) > 0)

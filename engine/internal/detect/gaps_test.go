@@ -18,7 +18,8 @@ func TestSeparatorsHideNothing(t *testing.T) {
 		}
 	}
 	add("aws_secret_key", secretKey, "/#", "a /# b", "https://files.example/#", "https://files.example/v1/#?a=1", "s3://bucket/#/part/1",
-		"/Users/JohnDoe/#.txt", "backup/#", "http://host:8080/#", "#/file", "#/", "a\n/tmp/#", `C:\keys\#`, "?k%3D#%26", "%2F#", "%253D#", "a%20/#", "fs.#", "get_#", "key-#", "a\t#", "a\f#")
+		"/Users/JohnDoe/#.txt", "backup/#", "http://host:8080/#", "#/file", "#/", "a\n/tmp/#", `C:\keys\#`, "?k%3D#%26", "%2F#", "%253D#", "a%20/#", "fs.#", "get_#", "key-#", "a\t#", "a\f#",
+		`printf 'a\0#'`, `sed 's|\(k=\).*|\1#|'`)
 	add("aws_secret_key", random36+"Zz9x", "/secret/#")
 	add("aws_secret_key", "/"+random36+"+9x", "key #")
 	add("bearer_token", random36, "Bearer\t#", "a\nBearer\r\n\t#\n", "Bearer \t #", "Bearer%09#", "Bearer%20%20#", "%253DBearer%2520#", "h=Bearer+#&a", "bearer bearer #")
@@ -67,6 +68,9 @@ func TestKeysInPathsAreToldFromOtherBase64(t *testing.T) {
 				t.Errorf("%s of %d characters of base64: %d finds", frame, size, n)
 			}
 		}
+	}
+	if n := finds("256 SHA256:%s ana (ED25519)", 43, standard); n > 0 {
+		t.Errorf("%d SSH fingerprints are taken for keys", n)
 	}
 	for _, frame := range []string{"https://drive.example/file/d/%s/view", "https://docs.example/document/d/%s/edit", "/t/p/original/%s.jpg", "/Users/%s"} {
 		for _, size := range []int{22, 27, 33, 34, 40, 44} {
