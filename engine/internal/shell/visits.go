@@ -4,8 +4,8 @@ import "slices"
 
 // This file spares reading code again when all that it depends on is as it was.
 
-// maxVisits is how many readings of one piece of code are looked at.
-const maxVisits = 4
+// maxVisits is how many readings of one piece of code are looked at. A test sets it to 0, to skip nothing.
+var maxVisits = 4
 
 // situation is everything but variables that bears on how code reads.
 type situation struct {
