@@ -13,6 +13,7 @@ import (
 // packer makes blocks. It remembers recent names, sources and rulings, each in
 // the slot that its hash picks, so that they are neither masked again nor
 // written twice in a block. One that has lost its slot only costs those again.
+// Slots keep copies, since an event's texts may be parts of a large request or of a block.
 type packer struct {
 	// clean masks a text that a caller may have chosen. It is nil if all are masked already.
 	clean func(string) string
@@ -71,7 +72,7 @@ func (p *packer) name(name string) *entry {
 	}
 	slot := &p.names[maphash.String(seed, name)%uint64(len(p.names))]
 	if slot.name != name {
-		name = strings.Clone(name) // It may be a part of a large request.
+		name = strings.Clone(name)
 		*slot = nameSlot{name, entry{text: p.cleaned(name)}}
 	}
 	return &slot.entry
@@ -80,7 +81,9 @@ func (p *packer) name(name string) *entry {
 func (p *packer) source(e *Event) *entry {
 	s := &p.sources[(maphash.String(seed, e.PolicyVersion)+maphash.String(seed, e.KeyID))%uint64(len(p.sources))]
 	if s.text == "" || s.policy != e.Policy || s.version != e.PolicyVersion || s.keyID != e.KeyID || s.keyName != e.KeyName {
-		*s = sourceSlot{e.Policy, e.PolicyVersion, e.KeyID, e.KeyName, entry{text: joined(e.Policy, e.PolicyVersion, e.KeyID, e.KeyName)}}
+		text := joined(e.Policy, e.PolicyVersion, e.KeyID, e.KeyName)
+		in := reader{rest: text}
+		*s = sourceSlot{in.text(), in.text(), in.text(), in.text(), entry{text: text}}
 	}
 	return &s.entry
 }
@@ -89,7 +92,10 @@ func (p *packer) ruling(e *Event) *entry {
 	s := &p.rulings[maphash.String(seed, e.Reason)%uint64(len(p.rulings))]
 	if s.text == "" || s.reason != e.Reason || s.code != e.ReasonCode || s.label != e.RuleLabel || !slices.Equal(s.factors, e.RiskFactors) {
 		text := joined(p.cleaned(e.Reason), e.ReasonCode, e.RuleLabel) + joined(e.RiskFactors...)
-		*s = rulingSlot{e.Reason, e.ReasonCode, e.RuleLabel, append(s.factors[:0], e.RiskFactors...), entry{text: text}}
+		*s = rulingSlot{strings.Clone(e.Reason), strings.Clone(e.ReasonCode), strings.Clone(e.RuleLabel), s.factors[:0], entry{text: text}}
+		for _, factor := range e.RiskFactors {
+			s.factors = append(s.factors, strings.Clone(factor))
+		}
 	}
 	return &s.entry
 }
