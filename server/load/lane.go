@@ -51,7 +51,7 @@ func (t *ticket) release() {
 
 // reserve waits for room for a message.
 func (g *Gate) reserve(ctx context.Context, size int) (*ticket, error) {
-	if err := g.CheckMemory(); err != nil {
+	if err := g.checkMemory(); err != nil {
 		return nil, err
 	}
 	l := g.large
