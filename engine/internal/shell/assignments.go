@@ -42,7 +42,7 @@ func (r *reader) arrayValues(array *syntax.ArrayExpr) []string {
 		values = append(values, joinList(list))
 	}
 	if indexed {
-		return []string{r.summary(append(values, nextWord)...)}
+		return r.summarized(append(values, nextWord))
 	}
 	return values
 }

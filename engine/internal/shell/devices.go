@@ -103,7 +103,7 @@ func (r *reader) deviceTraits(target string) traits {
 // summary is summarize, and remembers whether a device is among the words that it hides.
 func (r *reader) summary(values ...string) string {
 	for _, value := range values {
-		if !r.lostDevice && strings.Contains(value, "dev") && r.namesDevice(value) {
+		if !r.lostDevice && len(value) >= len("dev") && strings.Contains(value, "dev") && r.namesDevice(value) {
 			r.lostDevice = true
 			r.learned++
 		}

@@ -49,7 +49,7 @@ func (r *reader) carry(since, reads int, summarizes bool) (again bool) {
 			continue
 		}
 		if summarizes {
-			r.rebind(v, binding{[]string{r.summary(v.values...)}, v.level, v.setAt})
+			r.rebind(v, binding{r.summarized(v.values), v.level, v.setAt})
 			if r.loops > exactLoops {
 				v.growsIn = r.nest
 			}
@@ -68,7 +68,7 @@ func (r *reader) curb(assign *syntax.Assign) {
 	name := assign.Name.Value
 	if v := r.byName[name]; v != nil && v.growsIn == r.nest && (assign.Append || assign.Value != nil && includes(assign.Value.Parts, name)) {
 		if values := r.read(v); slices.ContainsFunc(values, func(value string) bool { return marksIn(value)&runtimeMade != 0 }) {
-			r.bind(v, []string{r.summary(values...)})
+			r.bind(v, r.summarized(values))
 		}
 	}
 }

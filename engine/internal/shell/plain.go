@@ -8,7 +8,7 @@ import (
 
 // plainParser builds the syntax tree of the commonest kind of script almost without
 // allocating, which is most of the full parser's cost: programs with literal words, simple
-// variables, substitutions and redirects, in pipes, chains, groups, loops and ifs. It stops
+// variables, substitutions and redirects, in pipes, chains, groups, loops, ifs and cases. It stops
 // at the first line that has anything else. A fuzz test holds it to the full parser's reading.
 type plainParser struct {
 	rest string
@@ -20,6 +20,7 @@ type plainParser struct {
 	binaries  arena[syntax.BinaryCmd]
 	calls     arena[syntax.CallExpr]
 	ifs       arena[syntax.IfClause]
+	items     arena[syntax.CaseItem]
 	whiles    arena[syntax.WhileClause]
 	redirects arena[syntax.Redirect]
 	words     arena[syntax.Word]
@@ -43,6 +44,7 @@ func (p *plainParser) reset() {
 	p.binaries.reset()
 	p.calls.reset()
 	p.ifs.reset()
+	p.items.reset()
 	p.whiles.reset()
 	p.redirects.reset()
 	p.words.reset()
@@ -98,8 +100,8 @@ func (p *plainParser) line() bool {
 		if stmt == nil {
 			return false
 		}
-		if p.open = append(p.open, stmt); !p.skip(";") {
-			return p.rest == "" || p.rest[0] == '\n' || p.rest[0] == ')'
+		if p.open = append(p.open, stmt); p.atItemEnd() || !p.skip(";") {
+			return p.rest == "" || p.rest[0] == '\n' || p.rest[0] == ')' || p.rest[0] == ';'
 		}
 		if p.skipSpaces(); p.atCloser() || p.rest[0] == '\n' {
 			return true

@@ -26,6 +26,8 @@ func (p *plainParser) atCloser() bool {
 	switch before[0] {
 	case ')':
 		closes = true
+	case ';':
+		closes = p.atItemEnd()
 	case '}':
 		closes = p.keyword("}")
 	case 'd':
@@ -46,6 +48,8 @@ func (p *plainParser) compound() (cmd syntax.Command, found bool) {
 	switch first := p.rest[0]; {
 	case first == 'f' && p.keyword("for"):
 		return p.forClause(), true
+	case first == 'c' && p.keyword("case"):
+		return p.caseClause(), true
 	case first == 'e' && p.keyword("export"):
 		return p.export(), true
 	case first == 'w' && p.keyword("while"):
@@ -137,6 +141,53 @@ func (p *plainParser) forClause() syntax.Command {
 		return nil
 	}
 	return &syntax.ForClause{Loop: &syntax.WordIter{Name: name, InPos: syntax.NewPos(0, 1, 1), Items: p.wordLists.addAll(items)}, Do: body}
+}
+
+func (p *plainParser) caseClause() syntax.Command {
+	p.skipSpaces()
+	clause := &syntax.CaseClause{Word: p.word()}
+	if clause.Word == nil || !p.skip(" ") || !p.keyword("in") {
+		return nil
+	}
+	for p.skipBlank(); !p.keyword("esac"); p.skipBlank() {
+		item := p.caseItem()
+		if item == nil {
+			return nil
+		}
+		clause.Items = push(clause.Items, item)
+	}
+	return clause
+}
+
+// caseItem reads patterns, statements, and the ;; or ;& after them.
+func (p *plainParser) caseItem() *syntax.CaseItem {
+	patterns := make([]*syntax.Word, 0, 4)
+	for len(patterns) == 0 || p.skip("|") {
+		pattern := p.word()
+		if pattern == nil {
+			return nil
+		}
+		patterns = append(patterns, pattern)
+	}
+	if !p.skip(")") {
+		return nil
+	}
+	item := p.items.add(syntax.CaseItem{Op: syntax.Break, Patterns: p.wordLists.addAll(patterns)})
+	if p.skipBlank(); !p.atItemEnd() {
+		if item.Stmts = p.list(); item.Stmts == nil {
+			return nil
+		}
+	}
+	if p.skip(";&") {
+		item.Op = syntax.Fallthrough
+	} else if !p.skip(";;") {
+		return nil
+	}
+	return item
+}
+
+func (p *plainParser) atItemEnd() bool {
+	return strings.HasPrefix(p.rest, ";;") || strings.HasPrefix(p.rest, ";&")
 }
 
 var exportWord = &syntax.Lit{Value: "export"}

@@ -69,11 +69,12 @@ func TestPlainParserAgreesOnRandomLines(t *testing.T) {
 
 // TestPlainParserAgreesOnDamagedCompounds swaps tokens of well-formed scripts for others.
 func TestPlainParserAgreesOnDamagedCompounds(t *testing.T) {
-	tokens := strings.Split("for|a| in |do|done|if|then|elif|else|fi|while|{|}|(|)|$(|\n|\t| |;|&&|#|# a\n|\\|<|>a|<<E|E|[|]|export|a=b|$a|'||", "|")
+	tokens := strings.Split("for|a| in |do|done|if|then|elif|else|fi|while|{|}|(|)|$(|\n|\t| |;|&&|#|# a\n|\\|<|>a|<<E|E|[|]|export|a=b|$a|'|case|esac|;;|;&|&|*||", "|")
 	scripts := []string{
 		"for| |a| |in| |b| |-r|;| |do| |rm| |$a|;| |done| |<|c|\n|ls",
 		"if| |[| |b| |]|\n|then| |a=1|;| |elif| |c|;| |then| |a=2|\n|else|\n|a=3|\n|fi|;| |rm| |$a",
 		"# a|\n|while| |b|;| |do|\n|\t|{| |c|;| |}| |>d| |&&|\n|(|e|)|\n|done|\n|cat| |<<E|\n|$(|f|)|\n|E",
+		"case| |$a| |in|\n|b|)| |a=-r|;;|\n|c*|)|\n|a=1|\n|;&| |''|)|;;| |*|)| |a=2|;| |;;| |esac| |>d|;| |rm| |$a",
 		"export| |a=-r| |b=|$(|c|;|)|\n|(| |(|rm| |$a|)| |)|;|\n",
 	}
 	random, accepted := rand.New(rand.NewPCG(1, 2)), 0
@@ -111,5 +112,6 @@ func TestPlainParserAgreesOnNL2Bash(t *testing.T) {
 func FuzzPlainParser(f *testing.F) {
 	f.Add(`A=b cd "$(a b)" && find . -name '*.o' -exec rm "{}" "$a/${b}c" $d \; 2>&1 | tee {a,b}[c] >> d || ls; e`)
 	f.Add("# a\nfor a in b $c; do\n\tif [ $a ]; then export d=e; elif (f); then { g; }; else h; fi\ndone < i\nwhile j; do k; done\ncat <<E\nE")
+	f.Add("case $a in\n b|c*) a=-r;;\n d) ;&\n *)\n  e $(case f in g) h;; esac)\n  ;;\nesac; rm $a")
 	f.Fuzz(func(t *testing.T, line string) { readsAlike(t, line) })
 }

@@ -70,6 +70,7 @@ var (
 	fromEnvList = []string{envListWord}
 	anything    = []string{opaqueWord}
 	anyList     = []string{splitWord}
+	lost        = []string{lostWord}
 	unset       = []string{""}
 	whiteSpace  = []string{defaultIFS}
 	homeFolder  = []string{"~"}
@@ -163,7 +164,7 @@ func (r *reader) bind(v *variable, values []string) {
 		v.overgrown = v.overgrown || len(value) > r.bytes+maxGrowth
 	}
 	if len(values) > maxValues || v.overgrown {
-		values = []string{r.summary(values...)}
+		values = r.summarized(values)
 	}
 	r.rebind(v, binding{values: values, level: r.level, setAt: r.tick()})
 }
@@ -207,7 +208,18 @@ func (r *reader) setNamed(word string, values []string) {
 
 // withElement returns what an array may hold once one of its elements is set.
 func (r *reader) withElement(name string, values []string) []string {
-	return []string{r.summary(slices.Concat(r.read(r.variable(name)), values, []string{nextWord})...)}
+	return r.summarized(slices.Concat(r.read(r.variable(name)), values, []string{nextWord}))
+}
+
+// summarized is the summary of values as a variable's only value.
+func (r *reader) summarized(values []string) []string {
+	switch r.summary(values...) {
+	case lostWord:
+		return lost
+	case splitWord:
+		return anyList
+	}
+	return anything
 }
 
 func (r *reader) clobber() {
@@ -232,7 +244,7 @@ func (r *reader) union(a, b []string) []string {
 		a = r.concat(a, added)
 	}
 	if len(a) > maxValues {
-		return []string{r.summary(a...)}
+		return r.summarized(a)
 	}
 	return a
 }
