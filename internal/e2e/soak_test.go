@@ -86,6 +86,7 @@ func TestSoak(t *testing.T) {
 	pause := *soakTime / time.Duration(rounds) / 3
 	var sizes [2][]size
 	for round := range rounds {
+		end := time.Now().Add(3 * pause)
 		time.Sleep(pause)
 		redis.Kill()
 		time.Sleep(min(pause, 3*time.Second) / 2)
@@ -98,7 +99,7 @@ func TestSoak(t *testing.T) {
 				sizes[i] = append(sizes[i], s.sizeOf(i))
 			}
 		}
-		time.Sleep(pause / 2)
+		time.Sleep(max(pause/2, time.Until(end)))
 		s.countRecord(time.Now().Add(-time.Minute))
 	}
 	stop()
