@@ -82,8 +82,7 @@ func (p *packer) source(e *Event) *entry {
 	s := &p.sources[(maphash.String(seed, e.PolicyVersion)+maphash.String(seed, e.KeyID))%uint64(len(p.sources))]
 	if s.text == "" || s.policy != e.Policy || s.version != e.PolicyVersion || s.keyID != e.KeyID || s.keyName != e.KeyName {
 		text := joined(e.Policy, e.PolicyVersion, e.KeyID, e.KeyName)
-		in := reader{rest: text}
-		*s = sourceSlot{in.text(), in.text(), in.text(), in.text(), entry{text: text}}
+		*s = sourceSlot{strings.Clone(e.Policy), strings.Clone(e.PolicyVersion), strings.Clone(e.KeyID), strings.Clone(e.KeyName), entry{text: text}}
 	}
 	return &s.entry
 }
