@@ -12,12 +12,14 @@ import (
 	"github.com/toolgate/toolgate/approvals"
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/server/keys"
+	"github.com/toolgate/toolgate/server/load"
 	"github.com/toolgate/toolgate/server/pipeline"
 )
 
 // approvalService is ApprovalService.
 type approvalService struct {
 	holds    *approvals.Service
+	gate     *load.Gate
 	policies pipeline.Policies
 	logger   *slog.Logger
 	watchers prometheus.Gauge
@@ -25,7 +27,7 @@ type approvalService struct {
 }
 
 func (s *Server) approvalService() service {
-	a := approvalService{s.holds.Service, s.policies, s.config.Logger, s.holds.watchers, s.stopping}
+	a := approvalService{s.holds.Service, s.gate, s.policies, s.config.Logger, s.holds.watchers, s.stopping}
 	return service{&toolgatev1.ApprovalService_ServiceDesc, []method{
 		longPoll(s, toolgatev1.ApprovalService_GetApproval_FullMethodName, a.get),
 		unary(s, toolgatev1.ApprovalService_ListApprovals_FullMethodName, a.list),
@@ -50,6 +52,14 @@ func (a approvalService) get(ctx context.Context, caller *keys.Caller, request *
 	} else if wait < 0 {
 		return nil, status.Error(codes.InvalidArgument, "wait is negative")
 	}
+	var refusal error
+	if wait > 0 {
+		if refusal = a.gate.OpenStream(streamOwner(caller)); refusal == nil {
+			defer a.gate.CloseStream(streamOwner(caller))
+		} else {
+			wait = 0 // A hold that is settled needs no place.
+		}
+	}
 	approval, token, err := a.holds.Get(ctx, viewer(caller), id, wait)
 	if err != nil && a.stopping.Err() != nil { // A stop cuts the wait short, and is no failure.
 		ctx = context.WithoutCancel(ctx)
@@ -57,6 +67,8 @@ func (a approvalService) get(ctx context.Context, caller *keys.Caller, request *
 	}
 	if err != nil {
 		return nil, err
+	} else if refusal != nil && approval.State == approvals.Pending {
+		return nil, refusal
 	}
 	return &toolgatev1.GetApprovalResponse{Approval: approvalMessage(&approval, a.policies), ApprovalToken: token}, nil
 }

@@ -56,11 +56,14 @@ func (g guardedGRPC) RegisterService(desc *grpc.ServiceDesc, implementation any)
 			defer containPanic(g.server.config.Logger, &err)
 			var caller *keys.Caller
 			if err := onSpareStack(g.server.config.Logger, func() (err error) {
-				caller, err = g.admit(stream.Context(), to)
-				return err
+				if caller, err = g.admit(stream.Context(), to); err != nil {
+					return err
+				}
+				return g.server.gate.OpenStream(streamOwner(caller))
 			}); err != nil {
 				return err
 			}
+			defer g.server.gate.CloseStream(streamOwner(caller))
 			return g.server.whileAdmitted(stream.Context(), caller, func(ctx context.Context) error {
 				return method.Handler(receiver(caller), admittedStream{stream, ctx, caller})
 			})

@@ -71,10 +71,6 @@ func (m meteredGRPC) RegisterService(desc *grpc.ServiceDesc, implementation any)
 	for i, method := range desc.Streams {
 		how := meteringOf("/" + desc.ServiceName + "/" + method.StreamName)
 		metered.Streams[i].Handler = func(service any, stream grpc.ServerStream) error {
-			if err := m.gate.OpenStream(); err != nil {
-				return err
-			}
-			defer m.gate.CloseStream()
 			call := &grpcCall{ServerStream: stream}
 			call.begin(stream.Context(), m.gate, how)
 			defer call.End()

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/toolgate/toolgate/server/keys"
+	"github.com/toolgate/toolgate/server/load"
 )
 
 // service is one implementation, served over gRPC, Connect and gRPC-Web. Its
@@ -46,7 +47,11 @@ func (s service) registerGRPC(server grpc.ServiceRegistrar) {
 
 func (s service) registerConnect(mux *guardedMux, options connect.HandlerOption) {
 	for _, m := range s.methods {
-		mux.Handle(m.path, m.connect(options))
+		handler := m.connect(options)
+		if m.unary == nil {
+			handler = mux.server.placed(handler)
+		}
+		mux.Handle(m.path, handler)
 	}
 }
 
@@ -82,6 +87,7 @@ func call[Request, Response any](
 }
 
 // longPoll serves a unary RPC that may wait. Its context also ends when the key is revoked or the server stops.
+// Before it waits, handle must take a place with the gate's OpenStream.
 func longPoll[Request, Response any](s *Server, path string, handle func(context.Context, *keys.Caller, *Request) (*Response, error)) method {
 	return unary(s, path, func(ctx context.Context, caller *keys.Caller, request *Request) (response *Response, err error) {
 		err = s.whileAdmitted(ctx, caller, func(ctx context.Context) (err error) {
@@ -154,7 +160,11 @@ func bidiStream[Request, Response any](
 // connectError turns a gRPC status, which is how services fail, into connect-go's form.
 func connectError(err error) error {
 	if failure, ok := status.FromError(err); ok && err != nil {
-		return connect.NewError(connect.Code(failure.Code()), errors.New(failure.Message()))
+		converted := connect.NewError(connect.Code(failure.Code()), errors.New(failure.Message()))
+		if load.IsRefusal(err) {
+			converted.Meta().Set("Retry-After", load.RetryAfter)
+		}
+		return converted
 	}
 	return err
 }

@@ -118,7 +118,16 @@ func BenchmarkOverload(b *testing.B) {
 	run("unread/streams", func(t *target) { t.unreadStreams(2000) })
 	run("unread/watchers", func(t *target) { t.unreadWatchers(5000) })
 	run("unread/lists", func(t *target) { t.unreadLists(2000) })
-	run("idle/streams", func(t *target) { t.idleStreams(100_000) })
+	run("idle/streams", besideAReviewer(func(t *target) { t.idleStreams(100_000) }))
+	run("idle/polls", besideAReviewer(func(t *target) { t.idlePolls(50_000) }))
+	run("fleet/shared-connections", besideAReviewer(func(t *target) { t.fleet(10_000, 1000) }))
+	run("fleet/own-connections", besideAReviewer(func(t *target) { t.fleet(8000, 8000) }))
+	for name, w := range waits {
+		for _, kind := range []string{"idle", "tls"} {
+			run(kind+"/http1-"+name, besideAReviewer(func(t *target) { t.idleWaits(w, false, 15_000) }))
+			run(kind+"/http2-"+name, besideAReviewer(func(t *target) { t.idleWaits(w, true, 40_000) }))
+		}
+	}
 }
 
 func TestFloodsStayWithinTheMemoryCap(t *testing.T) {

@@ -1,7 +1,8 @@
-// Package load keeps a server within its memory, in two ways.
+// Package load keeps a server within its memory, in three ways.
 //
 // A large message waits for room before it is read, and is refused if there is
-// none (lane.go, call.go). What cannot be counted beforehand, such as connections,
+// none (lane.go, call.go). A call that stays open takes a place, and no caller gets
+// them all (streams.go). What cannot be counted beforehand, such as connections,
 // headers and replies that nobody reads, shows in the memory that is in use: when
 // that runs short, the connections that hold the most are closed (relief.go).
 package load
@@ -45,6 +46,7 @@ var (
 	errBusy   = overloaded("it has no room for a call of this size")
 	errSlow   = overloaded("this call was sent too slowly while others waited")
 	errMemory = overloaded("it is short of memory")
+	errShare  = overloaded("this caller has its share of open streams and waits")
 )
 
 func overloaded(why string) error {
@@ -53,7 +55,7 @@ func overloaded(why string) error {
 
 // IsRefusal reports whether a call was shed, and may be sent again.
 func IsRefusal(err error) bool {
-	return errors.Is(err, errBusy) || errors.Is(err, errSlow) || errors.Is(err, errMemory)
+	return errors.Is(err, errBusy) || errors.Is(err, errSlow) || errors.Is(err, errMemory) || errors.Is(err, errShare)
 }
 
 // IsSlow reports whether a call was shed while its message was being read. That read goes on until it is interrupted.
@@ -76,6 +78,7 @@ type Gate struct {
 	connsMu sync.Mutex
 	conns   map[*Conn]struct{}
 	relief  relief
+	streams streams
 }
 
 // New returns the Gate of a process that may use so many bytes, or 0 if that is not known.
@@ -91,6 +94,7 @@ func New(memory int64, logger *slog.Logger, metrics prometheus.Registerer) *Gate
 	g.large = newLane(g.memory/12, share/128)
 	g.pages = newLane(max(2, share/(128<<20)), 0)
 	g.snapshots = semaphore.NewWeighted(2 * g.pages.roomSize)
+	g.streams.free, g.streams.held = g.streamPlaces(), map[string]int64{}
 
 	g.shed = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "toolgate_shed_total",

@@ -20,20 +20,17 @@ const (
 	// livelyRounds is how long a reply marks a connection as being at work.
 	livelyRounds = 20
 
-	// Past these percentages of the memory, if connections are the cause, large messages and new streams are refused, and connections are closed.
+	// Past these percentages of the memory, if connections are the cause, large messages and most new streams are refused, and connections are closed.
 	shortPercent = 70
 	fullPercent  = 78
 	// Past this, with garbage, one collection follows another with no pause.
 	overPercent = 104
 	// underestimate is how many times their estimate connections may really hold.
 	underestimate = 2
-	// streamBytes of a limit allow one stream. That is twice what it holds, since
-	// streams can open faster than a collection finds them, and ending one takes more still.
-	streamBytes = 32 << 10
 )
 
 type relief struct {
-	round, grown, streams atomic.Int64
+	round, grown atomic.Int64
 	// tight is set past shortPercent, and short if connections are the cause.
 	tight, short atomic.Bool
 	// pause is set during a look at the memory, and closed after it. Heavy connections read nothing meanwhile.
@@ -64,23 +61,7 @@ func (g *Gate) Run(ctx context.Context) {
 	}
 }
 
-// OpenStream admits a stream, which may hold memory for long. Unless it fails, CloseStream must follow.
-func (g *Gate) OpenStream() error {
-	err := g.checkMemory()
-	if open := g.relief.streams.Add(1); err == nil && g.limited && open > g.memory/streamBytes {
-		g.note(causeMemory)
-		err = errMemory
-	}
-	if err != nil {
-		g.CloseStream()
-	}
-	return err
-}
-
-// CloseStream gives a stream's place back.
-func (g *Gate) CloseStream() { g.relief.streams.Add(-1) }
-
-// checkMemory refuses what would hold memory for long, or much of it, while there is little.
+// checkMemory refuses what would hold much memory while there is little.
 func (g *Gate) checkMemory() error {
 	if !g.relief.short.Load() {
 		return nil
