@@ -15,7 +15,7 @@ type present struct {
 
 // next returns a hold and whether it is the last. With none at all, it returns nil.
 func (p *present) next(ctx context.Context, s *Service, viewer Viewer) (h *hold, last bool, err error) {
-	for len(p.ready) < 2 && !p.done {
+	if p.needsMore() {
 		if err := p.readPaced(ctx, s, viewer); err != nil {
 			return nil, false, err
 		}
@@ -27,17 +27,27 @@ func (p *present) next(ctx context.Context, s *Service, viewer Viewer) (h *hold,
 	return h, len(p.ready) == 0, nil
 }
 
+func (p *present) needsMore() bool { return len(p.ready) < 2 && !p.done }
+
+// readPaced reads all that next needs in one turn. In the queue for a second, thousands would each keep a hold that nothing counts.
 func (p *present) readPaced(ctx context.Context, s *Service, viewer Viewer) error {
 	if s.pace == nil {
-		return p.readMore(ctx, s, viewer)
+		return p.fill(ctx, s, viewer)
 	}
 	return s.pace(ctx, func() (size int, err error) {
-		err = p.readMore(ctx, s, viewer)
+		err = p.fill(ctx, s, viewer)
 		for _, h := range p.ready {
 			size += len(h.Arguments)
 		}
 		return size, err
 	})
+}
+
+func (p *present) fill(ctx context.Context, s *Service, viewer Viewer) (err error) {
+	for err == nil && p.needsMore() {
+		err = p.readMore(ctx, s, viewer)
+	}
+	return err
 }
 
 func (p *present) readMore(ctx context.Context, s *Service, viewer Viewer) error {

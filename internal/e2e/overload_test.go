@@ -133,9 +133,10 @@ func BenchmarkOverload(b *testing.B) {
 func TestFloodsStayWithinTheMemoryCap(t *testing.T) {
 	const capBytes = 256e6
 	for name, flood := range map[string]func(*target){
-		"large calls":    func(t *target) { t.everyWay(text(4<<20), 12) },
-		"bombs":          func(t *target) { t.bombs(10) },
-		"unread streams": func(t *target) { t.unreadStreams(1000) },
+		"large calls":     func(t *target) { t.everyWay(text(4<<20), 12) },
+		"bombs":           func(t *target) { t.bombs(10) },
+		"unread streams":  func(t *target) { t.unreadStreams(1000) },
+		"unread watchers": func(t *target) { t.unreadWatchers(750) },
 	} {
 		t.Run(name, func(t *testing.T) { withstand(t, &target{tb: t, Server: capped(t, capBytes)}, capBytes, flood) })
 	}
