@@ -56,6 +56,9 @@ func (m meteredGRPC) RegisterService(desc *grpc.ServiceDesc, implementation any)
 	for i, method := range desc.Methods {
 		how := meteringOf("/" + desc.ServiceName + "/" + method.MethodName)
 		metered.Methods[i].Handler = func(service any, ctx context.Context, _ func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+			if how.decides {
+				growStack(0)
+			}
 			call := unaryCalls.Get().(*grpcCall)
 			call.begin(ctx, m.gate, how)
 			response, err := method.Handler(service, ctx, call.decode, nil)

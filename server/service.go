@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"net/http"
 	"path"
 
@@ -167,17 +166,4 @@ func connectError(err error) error {
 		return converted
 	}
 	return err
-}
-
-// onSpareStack runs work on a goroutine of its own. A stream's would keep the stack that the
-// work grew, and one deep call, even to hash a key, adds 4 KiB to every idle watcher.
-func onSpareStack(logger *slog.Logger, work func() error) error {
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		defer func() { done <- err }()
-		defer containPanic(logger, &err)
-		err = work()
-	}()
-	return <-done
 }
