@@ -41,7 +41,7 @@ type shellSample struct{ script, outcome string }
 func shellSamples(tb testing.TB) (samples []shellSample) {
 	tb.Helper()
 	controls := strings.NewReplacer("␤", "\n", "␍", "\r", "␀", "\x00")
-	for _, file := range []string{"testdata/shell/stopped.txt", "testdata/shell/ordinary.txt"} {
+	for _, file := range []string{"testdata/shell/stopped.txt", "testdata/shell/ordinary.txt", "testdata/shell/operators.txt"} {
 		text, err := os.ReadFile(file)
 		if err != nil {
 			tb.Fatal(err)

@@ -55,7 +55,7 @@ func TestShellRemembersADeviceAmongManyValues(t *testing.T) {
 		`for x in {a..z} {A..Z} /dev/; do tee ${x}sda; done`:                                         "undecidable",
 		`for x in {a..z} {A..Z} ""; do tee $x/dev/sda; done`:                                         "undecidable",
 		`a[0]=/dev/sda; tee ${a[0]}`:                                                                 "undecidable",
-		`f() { tee "${@:2}"; }; f a /dev/sda`:                                                        "undecidable",
+		`f() { tee "${@:$N}"; }; f a /dev/sda`:                                                       "undecidable",
 		`parallel cp img ::: /dev/sda /dev/sdb`:                                                      "undecidable",
 		`a[0]=/dev/sda; df | tee "$(date).log" "logs/$(date)"`:                                       "ordinary",
 		`for d in /dev/sda /dev/sdb; do [[ -b $d ]] && smartctl -a $d | tee "$(basename $d)"; done`:  "ordinary",

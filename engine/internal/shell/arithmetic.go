@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -54,12 +55,7 @@ func (r *reader) arithmetic(expr syntax.ArithmExpr) {
 	}
 	switch expr := expr.(type) {
 	case *syntax.Word:
-		r.evaluate()
-		for _, text := range r.texts(expr, unsplit, maxReadings) {
-			if hasSubstitution(text) {
-				r.giveUp(causeCode)
-			}
-		}
+		r.evaluated(expr)
 	case *syntax.BinaryArithm:
 		r.arithmetic(expr.X)
 		r.arithmetic(expr.Y)
@@ -77,6 +73,25 @@ func (r *reader) arithmetic(expr syntax.ArithmExpr) {
 		r.giveUp(causeFeature)
 	}
 	r.leave()
+}
+
+// evaluated returns the texts of a word that is read as arithmetic.
+func (r *reader) evaluated(word *syntax.Word) []string {
+	r.evaluate()
+	texts := r.texts(word, unsplit, maxReadings)
+	if slices.ContainsFunc(texts, hasSubstitution) {
+		r.giveUp(causeCode)
+	}
+	return texts
+}
+
+// key reads the subscript of an assignment, which ${!name[@]} may give back.
+func (r *reader) key(index syntax.ArithmExpr) {
+	if word, ok := index.(*syntax.Word); ok {
+		r.loseSight(r.evaluated(word)...)
+	} else {
+		r.arithmetic(index)
+	}
 }
 
 func assigns(op syntax.BinAritOperator) bool {

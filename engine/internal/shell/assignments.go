@@ -10,7 +10,7 @@ import (
 // assign reads name=value in any of its forms.
 func (r *reader) assign(assign *syntax.Assign) {
 	name := assign.Name.Value
-	r.arithmetic(assign.Index)
+	r.key(assign.Index)
 	r.curb(assign)
 	values, separator := r.texts(assign.Value, unsplit, maxReadings), ""
 	if assign.Array != nil {
@@ -18,20 +18,41 @@ func (r *reader) assign(assign *syntax.Assign) {
 	}
 	switch {
 	case assign.Index != nil && assign.Append:
+		r.withElement(name, values)
 		values = anyList
 	case assign.Index != nil:
 		values = r.withElement(name, values)
 	case assign.Append:
 		values = r.appended(name, separator, values)
+	case assign.Array == nil:
+		values = r.withFirst(r.variable(name), values)
 	}
 	r.set(name, values)
+}
+
+// withFirst returns what a variable holds once it is given one of the values. An array keeps its other elements.
+func (r *reader) withFirst(v *variable, values []string) []string {
+	if !r.spendOn(v.values) || !slices.ContainsFunc(v.values, func(old string) bool { return strings.Contains(old, nextWord) }) {
+		return values
+	}
+	all := values
+	for _, old := range r.read(v) {
+		if _, rest, isArray := strings.Cut(old, nextWord); isArray {
+			for _, value := range values {
+				if r.spend(1 + (len(value)+len(rest))/bytesPerStep) {
+					all = r.union(all, []string{joinList([]string{value, rest})})
+				}
+			}
+		}
+	}
+	return all
 }
 
 func (r *reader) arrayValues(array *syntax.ArrayExpr) []string {
 	var words []*syntax.Word
 	indexed := false
 	for _, element := range array.Elems {
-		r.arithmetic(element.Index)
+		r.key(element.Index)
 		indexed = indexed || element.Index != nil
 		if element.Value != nil {
 			words = append(words, element.Value)

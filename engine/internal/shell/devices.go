@@ -54,6 +54,9 @@ var (
 
 // deviceTraits says whether writing to a path writes to a device.
 func (r *reader) deviceTraits(target string) traits {
+	if !strings.HasPrefix(target, deviceFolder) && spellsDisk(target) {
+		return mayWriteDevice
+	}
 	if r.dir == "" && !strings.Contains(target, "dev") && marksIn(target)&^outside == 0 {
 		return 0
 	}
@@ -100,24 +103,18 @@ func (r *reader) deviceTraits(target string) traits {
 	return 0
 }
 
-// summary is summarize, and remembers whether a device is among the words that it hides.
-func (r *reader) summary(values ...string) string {
-	for _, value := range values {
-		if !r.lostDevice && len(value) >= len("dev") && strings.Contains(value, "dev") && r.namesDevice(value) {
-			r.lostDevice = true
-			r.learned++
-		}
+// spellsDisk reports whether a name is that of a disk if its unknown parts are empty or slashes.
+func spellsDisk(target string) bool {
+	if marksIn(target)&(outside|runtimeMade) == 0 || target[0] != '/' && markOf(target[0]) == 0 || !strings.Contains(target, "v") {
+		return false
 	}
-	return summarize(values...)
-}
-
-func (r *reader) namesDevice(list string) bool {
-	for word := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == markNext || c == ' ' || c == '\t' || c == '\n' }) {
-		if strings.Contains(word, "dev") && (r.resolve(word) == "/dev" || r.deviceTraits(word)&writesDevice != 0) {
-			return true
+	name, ok := strings.CutPrefix(strings.Map(func(c rune) rune {
+		if c == '/' || c < ' ' {
+			return -1
 		}
-	}
-	return false
+		return c
+	}, target), "dev")
+	return ok && diskName().MatchString(name)
 }
 
 // hidesDevice reports whether a computed name may be a device that the script has named.
@@ -153,7 +150,7 @@ func writesOperands(prefix string, onlyLast bool) func(*reader, invocation) {
 			case ok:
 				// Copying to a computed name is everyday work, so only a device that the script names counts.
 				r.addTraits(in.index, r.deviceTraits(target)&writesDevice)
-				if r.hidesDevice(target) {
+				if r.hidesDevice(target) || spellsDisk(target) {
 					r.addTraits(in.index, mayWriteDevice)
 				}
 			}

@@ -3,9 +3,19 @@ package shell
 import (
 	"strconv"
 	"strings"
+	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 )
+
+// reference is a parameter and its value.
+type reference struct {
+	// subscript is @ or * for all of a list, and empty if there is none or it is not literal.
+	name, subscript string
+	text            string
+}
+
+func (v reference) isList() bool { return v.subscript == "@" || v.subscript == "*" }
 
 // parameter appends the expansion of $name or ${...}.
 func (r *reader) parameter(p *syntax.ParamExp, q quoting) {
@@ -13,32 +23,33 @@ func (r *reader) parameter(p *syntax.ParamExp, q quoting) {
 		r.giveUp(causeFeature)
 		return
 	}
-	value := r.parameterValue(p, q)
+	value := r.parameterValue(p)
 	switch {
 	case p.Slice != nil:
-		r.arithmetic(p.Slice.Offset)
-		r.arithmetic(p.Slice.Length)
-		value = r.sliced(p, value)
+		value.text = r.sliced(p, value)
 	case p.Repl != nil:
-		r.text(p.Repl.Orig, unsplit)
-		value = reshaped(value, r.text(p.Repl.With, min(max(q, unsplit), doubleQuoted)))
+		value.text = r.substituted(p, value, q)
 	case p.Exp != nil:
 		var done bool
-		if value, done = r.operator(p, value, q); done {
+		if value.text, done = r.operator(p, value, q); done {
 			return
 		}
+	case p.Length:
+		value.text = envWord
 	}
-	if p.Length {
-		value = envWord
+	if value.subscript == "*" && q != bare {
+		separators := r.separators()
+		value.text = strings.ReplaceAll(value.text, nextWord, separators[:min(1, len(separators))])
 	}
-	r.appendValue(value, q)
+	r.appendValue(value.text, q)
 }
 
 func (r *reader) lookUp(name string) string {
+	v := r.variable(name)
 	if r.clobbered {
+		r.loseSight(r.read(v)...)
 		return opaqueWord
 	}
-	v := r.variable(name)
 	value := r.pick(v, r.read(v))
 	if name == "PWD" && value == envWord && systemFiles(r.dir) != "" {
 		return r.dir
@@ -47,55 +58,83 @@ func (r *reader) lookUp(name string) string {
 }
 
 // parameterValue returns the value of a parameter before any operator.
-func (r *reader) parameterValue(p *syntax.ParamExp, q quoting) string {
-	name, subscript := p.Param.Value, subscriptOf(p)
-	if p.Index != nil && subscript != "@" && subscript != "*" {
+func (r *reader) parameterValue(p *syntax.ParamExp) reference {
+	value := reference{name: p.Param.Value, subscript: subscriptOf(p)}
+	if p.Index != nil && !value.isList() {
 		r.arithmetic(p.Index)
 	}
-	if p.Excl {
-		r.evaluate()
-		if subscript == "@" || p.Names != 0 {
-			return splitWord
-		}
-		return opaqueWord
+	if !p.Excl {
+		return r.fetch(p, value, p.Index != nil)
 	}
-	var list string
-	switch first := name[0]; {
-	case first == '@' || first == '*' || first >= '1' && first <= '9':
+	r.evaluate()
+	switch {
+	case p.Names != 0, value.isList() && p.Exp == nil && p.Repl == nil && p.Slice == nil:
+		return reference{text: splitWord} // names or keys
+	case value.name == "#":
 		v := r.positional()
-		list, subscript = r.pick(v, r.read(v)), name
-		if n, err := strconv.Atoi(name); err == nil {
-			return r.element(p, list, n-1)
+		return reference{text: r.elementFromEnd(p, r.pick(v, r.read(v)), 1)}
+	}
+	return r.indirect(p, r.fetch(p, value, p.Index != nil).text)
+}
+
+// indirect returns the value of the parameter that text names.
+func (r *reader) indirect(p *syntax.ParamExp, text string) reference {
+	name, subscript, indexed := strings.Cut(text, "[")
+	if marksIn(name) == 0 && (syntax.ValidName(name) || name == "@" || name == "*" || name != "" && strings.Trim(name, "0123456789") == "") {
+		return r.fetch(p.Param, reference{name: name, subscript: strings.TrimSuffix(subscript, "]")}, indexed)
+	}
+	// It may be any of them.
+	if r.loseSight(r.read(r.positional())...); r.buried&heldDisk != 0 {
+		r.loseSight(deviceFolder)
+	}
+	return reference{name: opaqueWord, text: opaqueWord}
+}
+
+// fetch fills in the value of a parameter. key stands for the choice of an element.
+func (r *reader) fetch(key any, value reference, indexed bool) reference {
+	var list string
+	switch first := value.name[0]; {
+	case first == '@' || first == '*' || first >= '0' && first <= '9' && value.name != "0":
+		v := r.positional()
+		list, value.subscript = r.pick(v, r.read(v)), value.name
+		if n, err := strconv.Atoi(value.name); err == nil {
+			value.text = r.element(key, list, n-1)
+			return value
 		}
 	case first == '#' || first == '?' || first == '$' || first == '!':
-		return envWord
+		value.text = envWord
+		return value
 	default:
-		list = r.lookUp(name)
+		list = r.lookUp(value.name)
 	}
 	switch {
-	case subscript == "*" && q != bare:
-		if separators := r.separators(); separators != defaultIFS {
-			return strings.ReplaceAll(list, nextWord, separators[:min(1, len(separators))])
+	case value.subscript == "@" && list == opaqueWord:
+		value.text = splitWord
+	case value.isList():
+		value.text = list
+	case !indexed:
+		value.text = r.element(key, list, 0)
+	default:
+		n, err := strconv.Atoi(value.subscript)
+		switch {
+		case err != nil || strconv.Itoa(n) != value.subscript:
+			value.text = r.element(key, list, -1)
+		case n < 0:
+			value.text = r.elementFromEnd(key, list, -n)
+		default:
+			value.text = r.element(key, list, n)
 		}
-		return strings.ReplaceAll(list, nextWord, " ")
-	case subscript == "@" || subscript == "*":
-		if list == opaqueWord {
-			return splitWord
-		}
-		return list
-	case p.Index == nil:
-		return r.element(p, list, 0)
 	}
-	n, err := strconv.Atoi(subscript)
-	if err != nil || n > 0 && subscript[0] == '0' {
-		n = -1
-	}
-	return r.element(p, list, n)
+	return value
 }
 
 func subscriptOf(p *syntax.ParamExp) string {
-	if word, ok := p.Index.(*syntax.Word); ok {
-		return word.Lit()
+	index, sign := p.Index, ""
+	if unary, ok := index.(*syntax.UnaryArithm); ok && unary.Op == syntax.Minus {
+		index, sign = unary.X, "-"
+	}
+	if word, ok := index.(*syntax.Word); ok {
+		return sign + word.Lit()
 	}
 	return ""
 }
@@ -134,30 +173,58 @@ func (r *reader) element(key any, list string, n int) string {
 	return oneAtATime.Replace(r.pick(key, words))
 }
 
+// elementFromEnd returns the nth word from the end of a list, of which the last is the first.
+func (r *reader) elementFromEnd(key any, list string, n int) string {
+	if marksIn(list)&uncounted != 0 || n < 1 {
+		return r.element(key, list, -1)
+	}
+	return r.element(key, list, strings.Count(list, nextWord)+1-n)
+}
+
 // operator applies ${name<op>word}. It reports done if it has appended the result itself.
-func (r *reader) operator(p *syntax.ParamExp, value string, q quoting) (result string, done bool) {
-	switch op := p.Exp.Op; op {
+func (r *reader) operator(p *syntax.ParamExp, value reference, q quoting) (result string, done bool) {
+	switch op, text := p.Exp.Op, value.text; op {
 	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
 		if assignsDefault(op) {
-			held := r.read(r.variable(p.Param.Value))
-			r.setInPassing(p.Param.Value, r.union(held, r.texts(p.Exp.Word, unsplit, maxReadings)))
+			r.assignDefault(p, value)
 		}
-		return r.alternative(p, value, value, knownHead(value) != "" || knownTail(value) != "", q)
+		return r.alternative(p, text, text, knownHead(text) != "" || knownTail(text) != "", q)
 	case syntax.AlternateUnset, syntax.AlternateUnsetOrNull:
-		return r.alternative(p, value, "", false, q)
+		return r.alternative(p, text, "", false, q)
 	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
 		r.text(p.Exp.Word, unsplit)
-		return value, false
-	case syntax.RemSmallSuffix, syntax.RemLargeSuffix, syntax.RemSmallPrefix, syntax.RemLargePrefix:
-		return trimmed(value, r.text(p.Exp.Word, unsplit), op == syntax.RemSmallSuffix || op == syntax.RemLargeSuffix), false
+		return text, false
+	case syntax.RemSmallPrefix:
+		return r.trimmed(p, value, shortPrefix), false
+	case syntax.RemLargePrefix:
+		return r.trimmed(p, value, longPrefix), false
+	case syntax.RemSmallSuffix:
+		return r.trimmed(p, value, shortSuffix), false
+	case syntax.RemLargeSuffix:
+		return r.trimmed(p, value, longSuffix), false
+	case syntax.UpperFirst, syntax.UpperAll:
+		return r.recased(p, value, p.Exp.Word, unicode.ToUpper, op == syntax.UpperAll), false
+	case syntax.LowerFirst, syntax.LowerAll:
+		return r.recased(p, value, p.Exp.Word, unicode.ToLower, op == syntax.LowerAll), false
 	case syntax.OtherParamOps:
-		if p.Exp.Word != nil && p.Exp.Word.Lit() == "P" {
-			r.giveUp(causeCode)
-		}
-		return opaqueWord, false
+		return r.transformed(p, value), false
 	default:
-		r.text(p.Exp.Word, unsplit)
-		return reshaped(value, ""), false
+		r.giveUp(causeFeature)
+		return opaqueWord, false
+	}
+}
+
+// assignDefault lets a variable, or one of its elements, also hold the word of ${name:=word}.
+func (r *reader) assignDefault(p *syntax.ParamExp, value reference) {
+	held := r.read(r.variable(value.name))
+	switch values := r.texts(p.Exp.Word, unsplit, maxReadings); {
+	case marksIn(value.name) != 0:
+		r.loseSight(values...)
+		r.clobber()
+	case p.Index != nil || value.subscript != "":
+		r.setInPassing(value.name, r.withElement(value.name, values))
+	default:
+		r.setInPassing(value.name, r.union(held, values))
 	}
 }
 
@@ -190,47 +257,4 @@ func (r *reader) alternative(p *syntax.ParamExp, value, otherwise string, surely
 		return word, false
 	}
 	return r.blur(otherwise, word), false
-}
-
-// trimmed removes a pattern from one end of a value.
-func trimmed(value, pattern string, fromEnd bool) string {
-	found := marksIn(value)
-	switch {
-	case found == 0 && marksIn(pattern) == 0 && !strings.ContainsAny(pattern, "*?[(\\"):
-		if fromEnd {
-			return strings.TrimSuffix(value, pattern)
-		}
-		return strings.TrimPrefix(value, pattern)
-	case fromEnd && !startsFlag(value):
-		return reshaped(strings.ReplaceAll(value, "-", "_"), "")
-	}
-	return reshaped(value, "")
-}
-
-// reshaped stands for a value of which any part may be cut, or replaced with other text.
-func reshaped(value, replacement string) string {
-	found := marksIn(value) | marksIn(replacement)
-	switch {
-	case found&unbounded == hasInput && replacement == "":
-		return inputWord
-	case found&unbounded != 0, strings.ContainsAny(value, "- \t\n"), strings.ContainsAny(replacement, "- \t\n"):
-		if found&(hasNext|hasSplit) != 0 {
-			return splitWord
-		}
-		return opaqueWord
-	case found&(outside|wildcards) != 0 && found&hasLost == 0 && !strings.ContainsAny(replacement, "/+;&|<>$`"):
-		return envWord
-	}
-	return lostWord
-}
-
-// sliced stands for ${name:offset:length}. Slices of a list keep its words whole.
-func (r *reader) sliced(p *syntax.ParamExp, value string) string {
-	if p.Param.Value == "@" || subscriptOf(p) == "@" {
-		if value == envListWord || value == envWord {
-			return envListWord
-		}
-		return r.blur(value, nextWord)
-	}
-	return opaqueWord
 }

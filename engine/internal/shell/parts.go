@@ -176,6 +176,8 @@ func (r *reader) appendValue(value string, q quoting) {
 	for i := range len(value) {
 		c := value[i]
 		switch mark := markOf(c); {
+		case c == markEmpty:
+			continue
 		case c == markEnv:
 			c = markEnvList
 		case mark&unbounded != 0, c == markLost && separators != defaultIFS, mark == 0 && unknown:

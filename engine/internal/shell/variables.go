@@ -2,6 +2,7 @@ package shell
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -61,6 +62,9 @@ type variables struct {
 	clobbered bool
 	// lostDevice: a summary has taken the place of a device's name.
 	lostDevice bool
+	buried     burials
+	// exprs has the patterns compiled so far.
+	exprs map[search]*regexp.Regexp
 	// liveSubscript: a variable holds text that runs if evaluated. evaluates: something is evaluated.
 	liveSubscript, evaluates bool
 }
@@ -172,6 +176,9 @@ func (r *reader) bind(v *variable, values []string) {
 // set assigns one of the values, which must not be modified afterwards.
 func (r *reader) set(name string, values []string) {
 	r.noteSubscripts(values)
+	if r.buried&heldDisk == 0 && slices.ContainsFunc(values, mentionsDisk) {
+		r.remember(heldDisk)
+	}
 	r.bind(r.variable(name), values)
 	if use := variableUse(name); use != nil {
 		for _, value := range values {
