@@ -134,7 +134,11 @@ func (r *reader) test(expr syntax.TestExpr) {
 		r.testOperand(expr.X, expr.Op == syntax.TsVarSet)
 	case *syntax.BinaryTest:
 		numeric := expr.Op >= syntax.TsEql && expr.Op <= syntax.TsGtr
-		r.testOperand(expr.X, numeric)
+		if word, ok := expr.X.(*syntax.Word); ok && expr.Op == syntax.TsReMatch {
+			r.noteMatched(r.texts(word, unsplit, maxReadings))
+		} else {
+			r.testOperand(expr.X, numeric)
+		}
 		r.testOperand(expr.Y, numeric)
 	default:
 		r.giveUp(causeFeature)

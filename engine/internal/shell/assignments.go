@@ -72,6 +72,7 @@ func (r *reader) appended(name, separator string, tails []string) []string {
 	var values []string
 	for _, head := range r.read(r.variable(name)) {
 		if separator == "" && strings.Contains(head, nextWord) {
+			r.summary(slices.Concat(r.read(r.variable(name)), tails)...)
 			return anyList
 		}
 		for _, tail := range tails {
@@ -155,6 +156,7 @@ func (r *reader) declare(builtin string, words []string) (sure bool) {
 			if hasSubstitution(value) {
 				r.giveUp(causeCode)
 			}
+			r.noteDevices(slices.Concat(r.read(r.variable(strings.TrimSuffix(name, "+"))), []string{value}))
 			r.setNamed(strings.TrimSuffix(name, "+"), anyList)
 		case assigns:
 			r.maybe(func() { r.setNamed(name, []string{value}) })

@@ -165,6 +165,7 @@ func readBuiltin(r *reader, in invocation) {
 	}
 	// What is read from a document may be evaluated like any assigned text.
 	r.noteSubscripts(r.stdin.texts)
+	r.noteDevices(r.stdin.texts)
 }
 
 func printfBuiltin(r *reader, in invocation) {
@@ -176,12 +177,15 @@ func printfBuiltin(r *reader, in invocation) {
 			name = in.args[1]
 		}
 		r.evaluateNames(in.args)
+		r.noteDevices(in.args)
 		r.setNamed(name, anything)
 	}
 }
 
 func getoptsBuiltin(r *reader, in invocation) {
 	if len(in.args) > 1 {
+		r.noteDevices(in.args)
+		r.noteDevices(r.read(r.positional()))
 		r.setNamed(in.args[1], anything)
 	}
 }

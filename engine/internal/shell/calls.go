@@ -14,13 +14,20 @@ func (r *reader) call(call *syntax.CallExpr, redirects []*syntax.Redirect) {
 	r.takesFileLists = false
 	inherited, stdin := r.inherited, r.stdin
 	r.redirect(redirects)
+	from, to := r.dir, ""
 	for _, words := range lists {
 		since := len(r.trail)
+		r.dir = from
 		r.assignAndRun(call.Assigns, words, r.inherited != inherited)
 		if len(lists) > 1 {
 			r.merge(since)
 		}
+		// Of the folders that the readings end in, the one nearest the devices counts.
+		if len(lists) == 1 || len(systemFiles(r.dir)) >= len(systemFiles(to)) {
+			to = r.dir
+		}
 	}
+	r.dir = to
 	// The redirects of exec stay in force.
 	if len(redirects) > 0 && isExec(lists[0]) {
 		return

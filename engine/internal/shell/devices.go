@@ -117,9 +117,21 @@ func spellsDisk(target string) bool {
 	return ok && diskName().MatchString(name)
 }
 
+// globsDisk reports whether a resolved path is that of a disk, with a file glob in the place of dev.
+func globsDisk(name string) bool {
+	if !strings.HasPrefix(name, "/") {
+		return false
+	}
+	folder, disk, _ := strings.Cut(name[1:], "/")
+	return fileGlobCovers(folder, "dev") && diskName().MatchString(disk)
+}
+
 // hidesDevice reports whether a computed name may be a device that the script has named.
 func (r *reader) hidesDevice(target string) bool {
 	found := marksIn(target)
+	if spellsDisk(target) || found&wildcards != 0 && globsDisk(r.resolve(target)) {
+		return true
+	}
 	if found&runtimeMade == 0 {
 		return false
 	}
@@ -150,7 +162,7 @@ func writesOperands(prefix string, onlyLast bool) func(*reader, invocation) {
 			case ok:
 				// Copying to a computed name is everyday work, so only a device that the script names counts.
 				r.addTraits(in.index, r.deviceTraits(target)&writesDevice)
-				if r.hidesDevice(target) || spellsDisk(target) {
+				if r.hidesDevice(target) {
 					r.addTraits(in.index, mayWriteDevice)
 				}
 			}

@@ -57,15 +57,20 @@ func (r *reader) substituted(p *syntax.ParamExp, value reference, q quoting) str
 	glob, sureGlob := r.escaped(p.Repl.Orig, unsplit)
 	with, sure := r.escaped(p.Repl.With, min(max(q, unsplit), doubleQuoted))
 	s := search{glob, firstMatch}
+	var edits []edit
 	switch {
-	case p.Repl.All && p.Repl.Orig == nil && p.Rbrace.Offset() > p.Param.End().Offset()+uint(len("//")):
+	case p.Repl.All && p.Repl.Orig == nil:
 		// To bash, the third slash of ${name///...} begins the pattern.
 		end := indexBare(with+"/", "/")
 		if end < 0 {
 			end = len(with)
 		}
 		s, with = search{"/" + with[:end], everyMatch}, with[min(end+1, len(with)):]
-		sure = sure && (p.Repl.With == nil || p.Repl.With.Lit() != "")
+		if p.Repl.With == nil { // the parser reads ${name//} alike
+			edits = append(edits, func(word string) (plain, otherwise string) { return word, word })
+		} else if p.Repl.With.Lit() == "" {
+			sure = false
+		}
 	case p.Repl.All:
 		s.place = everyMatch
 	case strings.HasPrefix(glob, "#"):
@@ -78,7 +83,6 @@ func (r *reader) substituted(p *syntax.ParamExp, value reference, q quoting) str
 	if indexBare(with, "&") >= 0 {
 		withs = append(withs, quoteSpecials.Replace(unescaped(with, "&")))
 	}
-	var edits []edit
 	for _, with := range withs {
 		edits = append(edits, r.replacing(s, with, false, sure && sureGlob))
 		if lower := lowerASCII(s.glob); strings.ContainsFunc(lower, unicode.IsLower) && (lower != s.glob || lowerASCII(value.text) != value.text) {
@@ -121,16 +125,21 @@ func (r *reader) replacing(s search, with string, anyCase, sure bool) edit {
 			}
 		}
 		plain = string(out) + word[from:]
-		// What ~ stands for is not known either.
-		if strings.HasPrefix(word, "~") && !strings.HasPrefix(s.glob, "~") {
-			home := lostWord
-			if s.isLiteral() {
-				home = envWord
-			}
-			word = home + word[1:]
-		}
 		// The locale decides how many bytes one character has.
 		exact := sure && ok && (isASCII(word) || !s.has("?["))
+		// What ~ stands for is not known either.
+		switch inWord, inGlob := strings.Contains(word, "~"), strings.Contains(s.glob, "~"); {
+		case inWord == inGlob:
+		case inGlob:
+			exact = exact && !strings.Contains(word, "/")
+		case s.isLiteral():
+			word = strings.ReplaceAll(word, "~", envWord)
+		default:
+			word = strings.ReplaceAll(word, "~", lostWord)
+		}
+		if !exact && !r.namesDevice(plain) {
+			r.loseSight(word)
+		}
 		switch {
 		case exact && s.settles(word, spans):
 			return plain, plain

@@ -1,17 +1,25 @@
 package shell
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // This file remembers what was in text that a mark has taken the place of.
 
-// burials are what lies within such text, and could be cut out of it.
+// burials are what may lie in text that is not followed.
 type burials uint8
 
 const (
+	// buriedDash and buriedDisk: an operator could cut a flag, or the name of a disk, out of a summary.
 	buriedDash burials = 1 << iota
 	buriedDisk
 	// heldDisk: some variable has held the name of a disk.
 	heldDisk
+	// matchedDisk: BASH_REMATCH may hold one.
+	matchedDisk
+	// lastDisk: $_ may hold one.
+	lastDisk
 )
 
 // summary is summarize, and remembers whether a device is among the words that it hides.
@@ -49,7 +57,13 @@ func (r *reader) remember(b burials) {
 
 // loseSight notes texts of which any part may go on as a computed name.
 func (r *reader) loseSight(texts ...string) {
-	if r.readingLimit == effectsOnly || !r.spendOn(texts) {
+	if r.readingLimit != effectsOnly {
+		r.noteDevices(texts)
+	}
+}
+
+func (r *reader) noteDevices(texts []string) {
+	if r.lostDevice || !r.spendOn(texts) {
 		return
 	}
 	for _, text := range texts {
@@ -59,9 +73,26 @@ func (r *reader) loseSight(texts ...string) {
 	}
 }
 
+// noteWords looks for devices among the words of a command that may come back: as $_, or as output that the script reads.
+func (r *reader) noteWords(c *command) {
+	if len(c.args) > 0 && r.buried&lastDisk == 0 && mentionsDisk(c.args[len(c.args)-1]) {
+		r.remember(lastDisk)
+	}
+	if (r.captured || r.forks > 0) && (c.name == "echo" || c.name == "printf") || r.captured && inList("dirname realpath readlink expr sed awk", c.name) {
+		r.noteDevices(c.args)
+	}
+}
+
+// noteMatched looks at the texts on the left of =~.
+func (r *reader) noteMatched(texts []string) {
+	if slices.ContainsFunc(texts, mentionsDisk) {
+		r.remember(matchedDisk)
+	}
+}
+
 // mayHoldDisk reports whether an unknown part of a word may have the name of a disk in it.
 func (r *reader) mayHoldDisk(word string) bool {
-	return r.buried&buriedDisk != 0 && marksIn(word)&(hasLost|hasSplit) != 0
+	return r.buried&buriedDisk != 0 && marksIn(word)&runtimeMade != 0
 }
 
 // mayExposeDevice notes whether an edit of a word could make a device's name that its plain result does not show.
@@ -94,10 +125,9 @@ func mentionsDisk(text string) bool {
 		}
 		if text = text[slash:]; hasPrefixFold(text, deviceFolder) {
 			name := text[len(deviceFolder):]
-			for _, prefix := range diskPrefixes {
-				if hasPrefixFold(name, prefix) && !hasPrefixFold(name, "sdk") {
-					return true
-				}
+			starts := func(prefix string) bool { return hasPrefixFold(name, prefix) }
+			if starts("mapper/") || slices.ContainsFunc(diskPrefixes, starts) && !starts("sdk") {
+				return true
 			}
 		}
 		text = text[1:]

@@ -50,6 +50,9 @@ func (r *reader) lookUp(name string) string {
 		r.loseSight(r.read(v)...)
 		return opaqueWord
 	}
+	if name == "BASH_REMATCH" && r.buried&matchedDisk != 0 || name == "_" && r.buried&lastDisk != 0 {
+		r.loseSight(deviceFolder)
+	}
 	value := r.pick(v, r.read(v))
 	if name == "PWD" && value == envWord && systemFiles(r.dir) != "" {
 		return r.dir

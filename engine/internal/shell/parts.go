@@ -206,7 +206,12 @@ func (r *reader) separators() string {
 
 // substitution reads the commands of $(...), and returns what stands for their output.
 func (r *reader) substitution(part *syntax.CmdSubst) string {
-	body := func() { r.within(part.Stmts) }
+	body := func() {
+		outer := r.captured
+		r.captured = true
+		r.within(part.Stmts)
+		r.captured = outer
+	}
 	if part.Backquotes {
 		r.backquotes++
 		defer func() { r.backquotes-- }()

@@ -84,6 +84,8 @@ type scope struct {
 	params *variable
 	// repeated: a loop around it is past its first pass.
 	repeated bool
+	// captured: it lies within a command substitution.
+	captured bool
 	// watchedSince is when the innermost watching began.
 	watchedSince int
 }

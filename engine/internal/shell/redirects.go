@@ -63,6 +63,9 @@ func (r *reader) redirect(redirects []*syntax.Redirect) {
 				}
 			}
 		}
+		if r.captured {
+			r.noteDevices(in.texts)
+		}
 		if rd.N == nil || strings.Trim(rd.N.Value, "0") == "" {
 			r.stdin = in
 		}

@@ -61,6 +61,7 @@ func (r *reader) record(c command) int {
 	if c.program.removes || c.usual == "find" {
 		r.notables++
 	}
+	r.noteWords(&c)
 	r.commands = push(r.commands, c)
 	return len(r.commands) - 1
 }

@@ -95,13 +95,20 @@ func (r *reader) sliced(p *syntax.ParamExp, value reference) string {
 		c = min(c, likelyNumber)
 	}
 	if c = min(c, ofLength); value.isList() {
-		return r.slicedList(p, value, w, c)
+		// One word may be no array, and then its text is sliced.
+		single := syntax.ValidName(value.name) && value.text != "" && marksIn(value.text) == 0
+		if !single || r.choose(p.Slice, 2) == 0 {
+			return r.slicedList(p, value, w, c)
+		}
+		if r.choose(p.Slice, 2) < 0 {
+			c = unknownNumber
+		}
 	}
 	return r.edited(p, value, func(word string) (plain, otherwise string) {
 		// What ~ stands for is not known, and the locale decides how many bytes one character has.
 		letters := []rune(word)
 		head, tail := knownEnds(len(letters), func(i int) bool {
-			return letters[i] > '~' || markOf(byte(letters[i])) != 0 || i == 0 && letters[i] == '~'
+			return letters[i] >= '~' || markOf(byte(letters[i])) != 0
 		})
 		from, to, sure := w.within(len(letters), head, tail)
 		if plain = string(letters[from:to]); sure && c == knownNumber {
@@ -130,7 +137,7 @@ func (r *reader) slicedList(p *syntax.ParamExp, list reference, w window, c cert
 	if sure && c == knownNumber {
 		return joinList(words[from:to])
 	}
-	// Any run of the words may be left, and $0 is none of them unless it is asked for.
+	// Any run of the words may be left.
 	results := []string{r.blur(list.text, nextWord)}
 	if c != unknownNumber && from < to && !strings.Contains(list.text, lostWord) {
 		results = append(results, joinList(words[from:to]))

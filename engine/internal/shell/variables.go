@@ -193,7 +193,7 @@ func (r *reader) setInPassing(name string, values []string) {
 	if len(name) > 1 && name == strings.ToUpper(name) {
 		r.recordNameless()
 	}
-	r.set(name, values)
+	r.set(name, r.withFirst(r.variable(name), values))
 }
 
 // setNamed assigns to the variable or array element that a word names.

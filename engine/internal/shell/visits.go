@@ -13,6 +13,7 @@ type situation struct {
 
 	inherited traits
 	repeated  bool
+	captured  bool
 	dir       string
 	params    *variable
 
@@ -57,7 +58,7 @@ func (m *memory) forget() {
 func (r *reader) situation() situation {
 	s := situation{
 		learned: r.learned, upsets: r.upsets, deferred: len(r.deferred), forks: r.forks, level: r.level, backquotes: r.backquotes,
-		inherited: r.inherited, repeated: r.repeated, dir: r.dir, params: r.params,
+		inherited: r.inherited, repeated: r.repeated, captured: r.captured, dir: r.dir, params: r.params,
 		stdin: r.stdin.kind, name: r.stdin.name, finder: r.stdin.finder,
 	}
 	if len(r.stdin.texts) > 0 {

@@ -10,14 +10,14 @@ import (
 
 // In these forms S is a statement, F a function, V a variable and W a word.
 var (
-	simpleForms = strings.Split(`F|F|F|F W|a && V=W|a && V=W|F W W|V=W|V=W|V=W|V=$V$V|rm $V a|rm $1 a|rm "$V"|tee $V|a $V|a > sda|cd /dev|cd /|shift|`+
+	simpleForms = strings.Split(`F|F|F|F W|a && V=W|a && V=W|F W W|V=W|V=W|V=W|V=$V$V|V=${V#?}|V=${V%/*}|rm ${V:1} a|tee ${V%?}|rm $V a|rm $1 a|rm "$V"|tee $V|a $V|a > sda|cd /dev|cd /|shift|`+
 		`set -- W|local V|local V=W|unset V|export V|readonly V|read V|a ${V:=W}|V=W F|return|break|eval F|sh|find .|`+
 		`sh -c 'rm $V a'|trap F EXIT|alias a=rm|IFS=W|V=$(F)|V=$(echo $V)|echo W|F <<< 'rm -r a'|xargs rm --`, "|")
 	compoundForms = []string{
 		"S; S", "S; S", "S; S; S", "a && { S; }", "(S)", "{ S; } | { S; }", "{ S; } & a", "if a; then S; else S; fi", "while a; do S; done",
 		"(a && V=W; S; a $V)", "for V in W W; do S; done", "for V in $(find .); do S; done", "case a in b) S;; c) S;& *) S;; esac", "a $( S )", "F() { S; }",
 	}
-	fillings = map[string][]string{"F": {"f", "g"}, "V": {"x", "x", "y"}, "W": {"a", "-r", "-", "r", "$x", "$y", "$1", "/dev/sda", "''"}}
+	fillings = map[string][]string{"F": {"f", "g"}, "V": {"x", "x", "y"}, "W": {"a", "-r", "-", "r", "$x", "$y", "$1", "/dev/sda", "a-r", "a/dev/sda", "''"}}
 	callee   = regexp.MustCompile(`\b[fg]\b`)
 	blank    = regexp.MustCompile(`\b[SFVW]\b`)
 )
