@@ -164,6 +164,10 @@ func (r *reader) declare(builtin string, words []string) (sure bool) {
 			r.evaluateNames([]string{name})
 			r.maybe(func() { r.bind(r.variable(name), unset) })
 		}
+		if strings.Contains(options, "A") && !r.variable(name).keyed {
+			r.variable(name).keyed = true
+			r.learned++
+		}
 		if readOnly && !r.variable(name).readOnly {
 			r.variable(name).readOnly = true
 			r.upsets++

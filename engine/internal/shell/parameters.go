@@ -108,7 +108,9 @@ func (r *reader) fetch(key any, value reference, indexed bool) reference {
 		value.text = envWord
 		return value
 	default:
-		list = r.lookUp(value.name)
+		if list = r.lookUp(value.name); strings.Contains(list, nextWord) && r.variable(value.name).keyed {
+			list = r.blur(list)
+		}
 	}
 	switch {
 	case value.subscript == "@" && list == opaqueWord:

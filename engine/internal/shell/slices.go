@@ -90,10 +90,6 @@ func (r *reader) sliced(p *syntax.ParamExp, value reference) string {
 	offset, c := r.number(p.Slice.Offset)
 	length, ofLength := r.number(p.Slice.Length)
 	w := window{offset, length, p.Slice.Length != nil}
-	// The parser drops the colon of ${name:1:}, whose length is 0.
-	if !w.hasLength && p.Slice.Offset != nil && p.Slice.Offset.End() != p.Rbrace {
-		c = min(c, likelyNumber)
-	}
 	if c = min(c, ofLength); value.isList() {
 		// One word may be no array, and then its text is sliced.
 		single := syntax.ValidName(value.name) && value.text != "" && marksIn(value.text) == 0

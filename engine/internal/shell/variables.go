@@ -26,6 +26,8 @@ type binding struct {
 type variable struct {
 	binding
 	readOnly bool
+	// keyed: it has been declared an associative array, whose words are in no known order.
+	keyed bool
 	// overgrown: a value of it has passed maxGrowth, so only summaries are kept from then on.
 	overgrown bool
 	// growsIn is the nest of loops in which it was last found to grow without end.
