@@ -10,7 +10,7 @@ import (
 // assign reads name=value in any of its forms.
 func (r *reader) assign(assign *syntax.Assign) {
 	name := assign.Name.Value
-	r.arithmetic(assign.Index)
+	r.key(assign.Index)
 	r.curb(assign)
 	values, separator := r.texts(assign.Value, unsplit, maxReadings), ""
 	if assign.Array != nil {
@@ -18,20 +18,41 @@ func (r *reader) assign(assign *syntax.Assign) {
 	}
 	switch {
 	case assign.Index != nil && assign.Append:
+		r.withElement(name, values)
 		values = anyList
 	case assign.Index != nil:
 		values = r.withElement(name, values)
 	case assign.Append:
 		values = r.appended(name, separator, values)
+	case assign.Array == nil:
+		values = r.withFirst(r.variable(name), values)
 	}
 	r.set(name, values)
+}
+
+// withFirst returns what a variable holds once it is given one of the values. An array keeps its other elements.
+func (r *reader) withFirst(v *variable, values []string) []string {
+	if !r.spendOn(v.values) || !slices.ContainsFunc(v.values, func(old string) bool { return strings.Contains(old, nextWord) }) {
+		return values
+	}
+	all := values
+	for _, old := range r.read(v) {
+		if _, rest, isArray := strings.Cut(old, nextWord); isArray {
+			for _, value := range values {
+				if r.spend(1 + (len(value)+len(rest))/bytesPerStep) {
+					all = r.union(all, []string{joinList([]string{value, rest})})
+				}
+			}
+		}
+	}
+	return all
 }
 
 func (r *reader) arrayValues(array *syntax.ArrayExpr) []string {
 	var words []*syntax.Word
 	indexed := false
 	for _, element := range array.Elems {
-		r.arithmetic(element.Index)
+		r.key(element.Index)
 		indexed = indexed || element.Index != nil
 		if element.Value != nil {
 			words = append(words, element.Value)
@@ -51,6 +72,7 @@ func (r *reader) appended(name, separator string, tails []string) []string {
 	var values []string
 	for _, head := range r.read(r.variable(name)) {
 		if separator == "" && strings.Contains(head, nextWord) {
+			r.summary(slices.Concat(r.read(r.variable(name)), tails)...)
 			return anyList
 		}
 		for _, tail := range tails {
@@ -134,12 +156,17 @@ func (r *reader) declare(builtin string, words []string) (sure bool) {
 			if hasSubstitution(value) {
 				r.giveUp(causeCode)
 			}
+			r.noteDevices(slices.Concat(r.read(r.variable(strings.TrimSuffix(name, "+"))), []string{value}))
 			r.setNamed(strings.TrimSuffix(name, "+"), anyList)
 		case assigns:
 			r.maybe(func() { r.setNamed(name, []string{value}) })
 		case builtin != "export" && builtin != "readonly":
 			r.evaluateNames([]string{name})
 			r.maybe(func() { r.bind(r.variable(name), unset) })
+		}
+		if strings.Contains(options, "A") && !r.variable(name).keyed {
+			r.variable(name).keyed = true
+			r.learned++
 		}
 		if readOnly && !r.variable(name).readOnly {
 			r.variable(name).readOnly = true

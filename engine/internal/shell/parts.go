@@ -176,6 +176,8 @@ func (r *reader) appendValue(value string, q quoting) {
 	for i := range len(value) {
 		c := value[i]
 		switch mark := markOf(c); {
+		case c == markEmpty:
+			continue
 		case c == markEnv:
 			c = markEnvList
 		case mark&unbounded != 0, c == markLost && separators != defaultIFS, mark == 0 && unknown:
@@ -204,7 +206,12 @@ func (r *reader) separators() string {
 
 // substitution reads the commands of $(...), and returns what stands for their output.
 func (r *reader) substitution(part *syntax.CmdSubst) string {
-	body := func() { r.within(part.Stmts) }
+	body := func() {
+		outer := r.captured
+		r.captured = true
+		r.within(part.Stmts)
+		r.captured = outer
+	}
 	if part.Backquotes {
 		r.backquotes++
 		defer func() { r.backquotes-- }()

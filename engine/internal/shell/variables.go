@@ -2,6 +2,7 @@ package shell
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -25,6 +26,8 @@ type binding struct {
 type variable struct {
 	binding
 	readOnly bool
+	// keyed: it has been declared an associative array, whose words are in no known order.
+	keyed bool
 	// overgrown: a value of it has passed maxGrowth, so only summaries are kept from then on.
 	overgrown bool
 	// growsIn is the nest of loops in which it was last found to grow without end.
@@ -61,6 +64,9 @@ type variables struct {
 	clobbered bool
 	// lostDevice: a summary has taken the place of a device's name.
 	lostDevice bool
+	buried     burials
+	// exprs has the patterns compiled so far.
+	exprs map[search]*regexp.Regexp
 	// liveSubscript: a variable holds text that runs if evaluated. evaluates: something is evaluated.
 	liveSubscript, evaluates bool
 }
@@ -172,6 +178,9 @@ func (r *reader) bind(v *variable, values []string) {
 // set assigns one of the values, which must not be modified afterwards.
 func (r *reader) set(name string, values []string) {
 	r.noteSubscripts(values)
+	if r.buried&heldDisk == 0 && slices.ContainsFunc(values, mentionsDisk) {
+		r.remember(heldDisk)
+	}
 	r.bind(r.variable(name), values)
 	if use := variableUse(name); use != nil {
 		for _, value := range values {
@@ -186,7 +195,7 @@ func (r *reader) setInPassing(name string, values []string) {
 	if len(name) > 1 && name == strings.ToUpper(name) {
 		r.recordNameless()
 	}
-	r.set(name, values)
+	r.set(name, r.withFirst(r.variable(name), values))
 }
 
 // setNamed assigns to the variable or array element that a word names.
