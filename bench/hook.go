@@ -17,6 +17,10 @@ const oneRuleRego = "package hook\n\ndefault allowed := false\n\nallowed if not 
 
 // hookRows times whole processes, on this process's core.
 func hookRows(b *bench) ([]row, error) {
+	b, err := b.withCopies("toolgate", "opa")
+	if err != nil {
+		return nil, err
+	}
 	rows, err := b.eachAgentCall((*bench).hookAgainstOneRule)
 	for _, size := range []int{10, 100, 1000} {
 		some, errSize := b.hookOnSameRules(workload.Mixed(b.seed, size))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,6 +69,24 @@ func (b *bench) findProgram(name string) (string, error) {
 	}
 	log.Println(strings.Join(peer.install, " "))
 	return installed, install(tools, peer.install...)
+}
+
+// withCopies is the same run with fresh copies of some programs. How a file came into the
+// page cache changes the time that it takes to start by a tenth or more.
+func (b *bench) withCopies(names ...string) (*bench, error) {
+	copied := *b
+	copied.programs = maps.Clone(b.programs)
+	for _, name := range names {
+		copied.programs[name] = filepath.Join(b.dir, name+"-copy")
+		data, err := os.ReadFile(b.programs[name])
+		if err == nil {
+			err = os.WriteFile(copied.programs[name], data, 0o700)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return &copied, nil
 }
 
 func install(dir string, command ...string) error {
