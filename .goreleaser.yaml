@@ -12,6 +12,8 @@ builds:
   - main: ./cmd/toolgate
     env: [CGO_ENABLED=0]
     flags: [-trimpath, -buildvcs=true]
+    # Without gRPC's trace pages, the linker can drop unused methods: over a quarter of the binary.
+    tags: [grpcnotrace]
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux, darwin, windows]
