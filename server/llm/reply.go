@@ -98,15 +98,15 @@ func (r *reply) choice(choice strictjson.Object) {
 		switch {
 		case callType != "" && callType != "function" && callType != "custom":
 			r.add(Tool{Name: callType, Unknown: true}, string(value.Raw()), id, toolMessage)
-		case function.Present() == custom.Present():
-			r.doc.Fail(`a tool call must have one of "function" and "custom": see %s`, value)
-		case function.Present():
+		case function.Present() && isBlank(custom, "input"):
 			r.add(nameOf(function, ""), jsonText(function.Get("arguments")), id, toolMessage)
-		default:
+		case custom.Present() && isBlank(function, "arguments"):
 			r.add(nameOf(custom, ""), freeText(custom.Get("input")), id, toolMessage)
+		default:
+			r.doc.Fail(`a tool call must have one of "function" and "custom": see %s`, value)
 		}
 	}
-	if function := message.Get("function_call").Object(); function.Present() {
+	if function := message.Get("function_call").Object(); !isBlank(function, "arguments") {
 		tool := nameOf(function, "")
 		r.add(tool, jsonText(function.Get("arguments")), "", functionMessage(tool.Name))
 	}
@@ -118,11 +118,25 @@ func (r *reply) choice(choice strictjson.Object) {
 	}
 }
 
+// isBlank reports whether a call is absent, or has neither a name nor arguments, which is how openai-go encodes an absent one.
+func isBlank(call strictjson.Object, argumentsKey string) bool {
+	arguments := call.Get(argumentsKey)
+	return call.Get("name").Text() == "" && (!arguments.Present() || string(arguments.Raw()) == `""`)
+}
+
+// isGoUnion reports whether arguments are the struct in which openai-go keeps them, where no rule's path would find them.
+func isGoUnion(arguments strictjson.Value) bool {
+	return arguments.Kind() == '{' && strictjson.Read(arguments.Raw()).Root().Object().Get("OfString").Present()
+}
+
 // item reads one output item of the Responses API.
 func (r *reply) item(item strictjson.Object) {
 	itemType, id := required(r.doc, item, "type").Text(), item.Get("call_id").Text()
 	if inertItems[itemType] {
 		return
+	}
+	if isGoUnion(item.Get("arguments")) {
+		r.doc.Fail("it is openai-go's Response encoded anew, which garbles the arguments: send its RawJSON()")
 	}
 	tool, output := Tool{Name: strings.TrimSuffix(itemType, "_call")}, outputItem(itemType+"_output")
 	switch itemType {
