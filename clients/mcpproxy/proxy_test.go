@@ -53,6 +53,13 @@ func TestVerdicts(t *testing.T) {
 	r.server.gets(call(4, "mail", `"arguments":{"to":"[redacted:email]","n":1.10}`, `"x":1`))
 }
 
+func TestAStoppedTaskIsAnError(t *testing.T) {
+	r := start(t, nil)
+	r.client.send(call(1, "wipe", `"task":{"ttl":60000}`))
+	r.client.getsWith(`"id":1,"error"`, "Ask first.")
+	r.serverGotNothing()
+}
+
 func TestNothingGetsPast(t *testing.T) {
 	r := start(t, nil)
 	wipe := call(1, "wipe")

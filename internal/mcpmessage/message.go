@@ -55,6 +55,8 @@ type Call struct {
 	Arguments strictjson.Value
 	// ProgressToken is as it was written, or nil.
 	ProgressToken []byte
+	// AsTask says that the client expects a task in place of the tool's result, as 2025-11-25 allows.
+	AsTask bool
 }
 
 // Read reads a message, and refuses one that two programs could read
@@ -137,7 +139,7 @@ func readOne(doc *strictjson.Document, value strictjson.Value) Message {
 
 func readCall(doc *strictjson.Document, params strictjson.Object) Call {
 	name := params.Get("name")
-	call := Call{Name: name.Text(), Arguments: params.Get("arguments")}
+	call := Call{Name: name.Text(), Arguments: params.Get("arguments"), AsTask: params.Get("task").Kind() == '{'}
 	if !name.Present() {
 		doc.Fail("the tools/call has no params.name")
 	}

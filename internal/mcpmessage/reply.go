@@ -13,6 +13,15 @@ const (
 	CodeInternalError  = -32603
 )
 
+// Stop answers a tools/call that was not run. A client that expects a task
+// would take a tool's result for malformed, and lose the text, so it gets an error.
+func (m *Message) Stop(text string) []byte {
+	if m.Call.AsTask {
+		return ProtocolError(m.ID, CodeInvalidRequest, text)
+	}
+	return ToolError(m.ID, text)
+}
+
 // ToolError is the isError result that shows text to the model, on one line.
 // It is valid in every revision: those before 2026-07-28 ignore resultType.
 func ToolError(id []byte, text string) []byte {

@@ -26,7 +26,7 @@ func (c *check) mcpAnswer(message *mcpmessage.Message, decision screen.Decision)
 	case decision.GetAllowed():
 		return c.pass(&decision)
 	case id != nil && message.Method == "tools/call":
-		return stop(&decision, http.StatusOK, mcpmessage.ToolError(id, text))
+		return stop(&decision, http.StatusOK, message.Stop(text))
 	default:
 		return stop(&decision, http.StatusBadRequest, mcpmessage.ProtocolError(id, mcpmessage.CodeInvalidRequest, text))
 	}
