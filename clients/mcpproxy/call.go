@@ -1,6 +1,7 @@
 package mcpproxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,7 +84,7 @@ type outage struct {
 func (p *proxy) refuse(m *message, stop *toolgate.Stop) {
 	if p.requests.remove(m.request) {
 		p.Logger.Warn("stopped a call", "tool", m.Call.Name, "why", stop.Error())
-		p.answer(m.request, m.Stop(stop.MessageWithRetry()))
+		p.answer(m.request, m.Stop(cmp.Or(setupMistake(stop), stop.MessageWithRetry())))
 	}
 }
 

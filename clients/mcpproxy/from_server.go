@@ -120,6 +120,9 @@ func (p *proxy) hideTools(line []byte, m *mcpmessage.Message, doc *strictjson.Do
 
 func (p *proxy) withholdList(id []byte, why error) []byte {
 	p.Logger.Warn("withheld the list of tools", "why", why)
+	if mistake := setupMistake(why); mistake != "" {
+		return internalError(id, mistake)
+	}
 	if errors.Is(why, toolgate.ErrUnavailable) {
 		return internalError(id, "Toolgate could not decide which tools may be listed. Try again later.")
 	}
@@ -137,7 +140,7 @@ func (p *proxy) shownOf(tools []strictjson.Value) ([][]byte, error) {
 			question := p.question(name)
 			question.Surface = toolgatev1.Surface_SURFACE_INBOUND
 			_, err := p.Gate.Authorize(ctx, question, nil)
-			if errors.Is(err, toolgate.ErrBlocked) {
+			if errors.Is(err, toolgate.ErrBlocked) && setupMistake(err) == "" {
 				p.Logger.Info("hid a tool", "tool", name, "why", err)
 				return nil
 			}

@@ -195,6 +195,10 @@ func statusError(response *http.Response) error {
 		return nil
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return fmt.Errorf("HTTP %d %s; the proxy's --header gives it credentials", code, http.StatusText(code))
+	case code == http.StatusNotFound || code == http.StatusMethodNotAllowed:
+		return fmt.Errorf("HTTP %d %s; check that --url is a Streamable HTTP endpoint, often /mcp, and not one of the older HTTP+SSE", code, http.StatusText(code))
+	case code/100 == 3:
+		return fmt.Errorf("HTTP %d %s; give --url the address that it redirects to", code, http.StatusText(code))
 	default:
 		return fmt.Errorf("HTTP %d %s", code, http.StatusText(code))
 	}

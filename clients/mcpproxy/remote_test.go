@@ -108,14 +108,15 @@ func TestAFailedRequestIsAnsweredAndNotRepeated(t *testing.T) {
 	}{
 		{401, `{"error":"invalid_token"}`, "--header", nil},
 		{502, "<html>", "HTTP 502", nil},
-		{404, "", "HTTP 404", nil},
+		{404, "", "HTTP 404 Not Found; check that --url", nil},
+		{405, "", "HTTP+SSE", nil},
 		{202, "", "may or may not have run", nil},
 		{200, ": nothing\n\n", "may or may not have run", []string{"Content-Type", eventStream}},
 		{400, `{"jsonrpc":"2.0","id":null,"error":{"code":-32022,"message":"old"}}`, `{"code":-32022,"message":"old"}`, nil},
 		{400, `{"jsonrpc":"2.0","id":"server-error","error":{"code":-32600,"message":"bad"}}`, "bad", nil},
 		{200, `data: {"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":"broke"}}` + "\n\n", "broke", []string{"Content-Type", eventStream}},
 		{200, `data: {"error":{"code":-32603,"message":"broke"},"jsonrpc":"2.0"}` + "\n\n", "broke", []string{"Content-Type", eventStream}},
-		{307, "", "HTTP 307", []string{"Location", "https://" + s.toolgate.Addr}},
+		{307, "", "HTTP 307 Temporary Redirect; give --url", []string{"Location", "https://" + s.toolgate.Addr}},
 	} {
 		s.client.send(call(id, "read"))
 		s.expect("POST", call(id, "read")).reply(c.status, c.body, c.headers...)
