@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 )
 
@@ -77,6 +80,9 @@ func unsendable(why error) *Stop {
 }
 
 func unavailable(decision *toolgatev1.DecideResponse, cause error) *Stop {
+	if code := status.Code(cause); code == codes.Unauthenticated || code == codes.PermissionDenied {
+		return &Stop{ErrUnavailable, "Toolgate refused this agent's key, so the call was not run. Do not try it again: tell the user.", decision, cause}
+	}
 	return &Stop{ErrUnavailable, "Toolgate could not decide this call, so it was not run. Try again later.", decision, cause}
 }
 

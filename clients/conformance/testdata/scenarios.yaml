@@ -50,14 +50,14 @@
 - {name: cancelled with stops as results, tool: deploy, on_wait: cancel, stop_as_result: true, want: {outcome: cancelled}}
 - {name: closed while held, tool: deploy, on_wait: close, want: {outcome: unavailable, verdict: pending_approval}}
 - {name: restart while held, tool: deploy, server: own, while_waiting: [restart, approve], want: {outcome: ran}}
-- {name: key revoked while held, tool: deploy, server: own, while_waiting: [revoke, restart], want: {outcome: unavailable, verdict: pending_approval}}
+- {name: key revoked while held, tool: deploy, server: own, while_waiting: [revoke, restart], want: {outcome: unavailable, verdict: pending_approval, message: refused this agent's key}}
 - {name: approval used by an identical call, tool: deploy, server: spends_token, while_waiting: [approve], want: {outcome: blocked, verdict: pending_approval, message: already used}}
 - {name: reply to the redemption lost, tool: deploy, server: loses_redemption, while_waiting: [approve], want: {outcome: unavailable, verdict: pending_approval}}
 
 # No usable answer
-- {name: wrong key, tool: read, options: {key: not-the-key-0123456789abcdef0123456789}, want: {outcome: unavailable}}
-- {name: no key, tool: read, options: {key: ""}, want: {outcome: unavailable}}
-- {name: server down, tool: read, server: down, want: {outcome: unavailable, message: not run}}
+- {name: wrong key, tool: read, options: {key: not-the-key-0123456789abcdef0123456789}, want: {outcome: unavailable, message: refused this agent's key}}
+- {name: no key, tool: read, options: {key: ""}, want: {outcome: unavailable, message: refused this agent's key}}
+- {name: server down, tool: read, server: down, want: {outcome: unavailable, message: not run. Try again later}}
 - {name: server down as the result, tool: read, server: down, stop_as_result: true, want: {outcome: result, message: not run}}
 - {name: server hung, tool: read, server: hung, options: {timeout_ms: 200}, want: {outcome: unavailable}}
 - {name: handshake hung, tool: read, server: hung, options: {server: "https://$ADDRESS", timeout_ms: 200}, want: {outcome: unavailable}}

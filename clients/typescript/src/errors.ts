@@ -1,3 +1,4 @@
+import { Code, ConnectError } from "@connectrpc/connect";
 import type { DecideResponse } from "./gen/toolgate/v1/decision_pb.js";
 
 /**
@@ -57,6 +58,10 @@ export function unsendable(why: unknown, decision?: DecideResponse): StopError {
 }
 
 export function unavailable(decision: DecideResponse | undefined, cause: unknown): StopError {
+  if (cause instanceof ConnectError && [Code.Unauthenticated, Code.PermissionDenied].includes(cause.code)) {
+    const message = "Toolgate refused this agent's key, so the call was not run. Do not try it again: tell the user.";
+    return new UnavailableError(message, decision, cause);
+  }
   return new UnavailableError("Toolgate could not decide this call, so it was not run. Try again later.", decision, cause);
 }
 

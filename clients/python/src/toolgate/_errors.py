@@ -1,5 +1,9 @@
 """Why a tool was not run."""
 
+from typing import cast
+
+import grpc
+
 from toolgate.v1.decision_pb2 import DecideResponse
 
 
@@ -39,6 +43,8 @@ class UnavailableError(StopError):
     """There is no usable answer: an outage, a timeout, a refused key or an unknown verdict."""
 
 
+_KEY_REFUSALS = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED)
+
 _KINDS: dict[str, type[StopError]] = {
     "approval_rejected": ApprovalRejectedError,
     "approval_expired": ApprovalExpiredError,
@@ -56,6 +62,9 @@ def unsendable(why: object, decision: DecideResponse | None = None) -> StopError
 
 
 def unavailable(decision: DecideResponse | None, cause: BaseException) -> StopError:
+    if isinstance(cause, grpc.RpcError) and cast(grpc.Call, cause).code() in _KEY_REFUSALS:
+        message = "Toolgate refused this agent's key, so the call was not run. Do not try it again: tell the user."
+        return UnavailableError(message, decision, cause)
     return UnavailableError("Toolgate could not decide this call, so it was not run. Try again later.", decision, cause)
 
 
