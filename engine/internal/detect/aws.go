@@ -8,7 +8,7 @@ func awsAccessKey(text string, at int, _ string) (start, end int) {
 	end = upperDigit.end(text, at)
 	switch text[at : at+4] {
 	case "AKIA", "ASIA", "ABIA", "ACCA":
-		if end-at == 20 && (!upperDigit.has(text, at-1) || startsWord(text, at)) {
+		if end-at == 20 && (!upperDigit.has(text, at-1) || startsWord(text, at)) && !isBlankKey(text[at+4:end]) {
 			return at, end
 		}
 	}
@@ -41,6 +41,9 @@ func isSecretKey(text string, at, start int, key string) bool {
 	ups, lows := upper.count(token), lower.count(token)
 	if ups == 0 || lows == 0 {
 		return false // A hash.
+	}
+	if humps, inWords := countPairs(token); ups+lows == len(token) && humps >= 4 && inWords > 14 {
+		return false // A name in CamelCase.
 	}
 	if hasSecretLabel(text, start, key) && (ups >= 6 || !strings.Contains(token, "/")) {
 		return true
@@ -114,14 +117,7 @@ func looksRandom(token string) bool {
 	if strings.HasPrefix(token, "//") {
 		return false
 	}
-	humps, inWords := 0, 0 // small letters before a capital or digit, and before another small one
-	for i := 1; i < len(token); i++ {
-		if lower[token[i-1]] && lower[token[i]] {
-			inWords++
-		} else if lower[token[i-1]] && upperDigit[token[i]] {
-			humps++
-		}
-	}
+	humps, inWords := countPairs(token)
 	if humps < 4 || inWords > 14 || upper.count(token) < 10 || areNames(token) {
 		return false
 	}
@@ -131,4 +127,16 @@ func looksRandom(token string) bool {
 		}
 	}
 	return true
+}
+
+// countPairs counts the small letters before a capital or digit, and those before another small one.
+func countPairs(token string) (humps, inWords int) {
+	for i := 1; i < len(token); i++ {
+		if lower[token[i-1]] && lower[token[i]] {
+			inWords++
+		} else if lower[token[i-1]] && upperDigit[token[i]] {
+			humps++
+		}
+	}
+	return humps, inWords
 }

@@ -15,7 +15,7 @@ func email(text string, at int, _ string) (start, end int) {
 	if start = extend(text, at, -1, mailbox); start == at {
 		return miss(at)
 	}
-	if byteAt(text, start-1) == '\\' && strings.IndexByte("nrt", text[start]) >= 0 && start+1 < at {
+	if byteAt(text, start-1) == '\\' && strings.IndexByte("nrt", text[start]) >= 0 {
 		start++
 	}
 	for text[start] == '.' || text[start] == '\'' {
@@ -28,7 +28,9 @@ func email(text string, at int, _ string) (start, end int) {
 	}
 	end = at + 1 + len(name)
 	switch {
-	case start == at || name == "" || name[0] == '.':
+	case name == "" || name[0] == '.':
+	case strings.Trim(text[start:at], "+-") == "": // A decorator, maybe in a diff.
+	case byteAt(text, start-1) == '$' && upper[text[start]] && lower.count(text[start:at]) == 0: // A variable.
 	case text[start:at] == "git" && byteAt(text, end) == ':':
 	case isURLUser(text, start):
 	default:

@@ -22,7 +22,7 @@ func openAIKey(text string, at int, _ string) (start, end int) {
 	body := text[at+3 : end]
 	kind, _, _ := strings.Cut(body, "-")
 	known := kind == "proj" || kind == "svcacct" || kind == "admin"
-	if looksGenerated(body) || known && len(body) >= 24 && digit.count(body) > 4 {
+	if (looksGenerated(body) || known && len(body) >= 24 && digit.count(body) > 4) && !isBlankKey(body) {
 		return at, end
 	}
 	return miss(end)
@@ -35,7 +35,7 @@ func anthropicKey(text string, at int, _ string) (start, end int) {
 	end = base64URL.end(text, at)
 	body := text[at+7 : end]
 	kind, _, _ := strings.Cut(body, "-") // api03, admin01, oat01
-	if looksGenerated(body) || len(body) >= 16 && digit.count(kind) > 0 {
+	if (looksGenerated(body) || len(body) >= 16 && digit.count(kind) > 0) && !isBlankKey(body) {
 		return at, end
 	}
 	return miss(end)
@@ -58,6 +58,9 @@ func githubToken(text string, at int, _ string) (start, end int) {
 	if end-at < 24 || !startsWord(text, at) && end-at != 40 {
 		return miss(at)
 	}
+	if isBlankKey(text[at+4 : end]) {
+		return miss(end)
+	}
 	return at, end
 }
 
@@ -68,7 +71,7 @@ func githubFineGrainedToken(text string, at int, _ string) (start, end int) {
 		return miss(at)
 	}
 	end = word.end(text, start)
-	if !looksGenerated(text[start+len(prefix) : end]) {
+	if body := text[start+len(prefix) : end]; !looksGenerated(body) || isBlankKey(body) {
 		return miss(end)
 	}
 	return start, end
@@ -93,7 +96,7 @@ func slackToken(text string, at int, _ string) (start, end int) {
 		return miss(at)
 	}
 	end = slackBody.end(text, body)
-	if end-body < 10 || !digit.has(text, body) && !looksGenerated(text[body:end]) {
+	if end-body < 10 || !digit.has(text, body) && !looksGenerated(text[body:end]) || isBlankKey(text[body:end]) {
 		return miss(end)
 	}
 	if strings.HasSuffix(text[:at], "xoxe.") {
@@ -110,7 +113,7 @@ func slackWebhook(text string, at int, _ string) (start, end int) {
 	for _, kind := range []string{"k.com/services/", "k.com/workflows/", "k.com/triggers/"} {
 		if strings.HasPrefix(text[at:], kind) {
 			start = at + len(kind)
-			if end = base64Std.end(text, start); end-start >= 30 {
+			if end = base64Std.end(text, start); end-start >= 30 && !isBlankKey(text[start:end]) {
 				return start, end
 			}
 		}
@@ -121,7 +124,7 @@ func slackWebhook(text string, at int, _ string) (start, end int) {
 // privateKey finds a PEM, OpenSSH or PGP block from its first line to its
 // last, or as far as it goes when it has been cut short.
 func privateKey(text string, at int, _ string) (start, end int) {
-	const dashes, begin = "-----", "-----BEGIN "
+	const dashes, begin, reach = "-----", "-----BEGIN ", 256
 	from := max(0, at-40)
 	start = strings.LastIndex(text[from:at], begin)
 	if start < 0 || !strings.HasSuffix(text[:at], "PRIVAT") || !strings.HasPrefix(text[at:], "E KEY") {
@@ -134,8 +137,14 @@ func privateKey(text string, at int, _ string) (start, end int) {
 	}
 	end += len(dashes)
 	if n := strings.Index(text[end:], dashes); n >= 0 && strings.HasPrefix(text[end+n:], dashes+"END ") {
+		if lacksKey(text[end : end+n]) {
+			return miss(end)
+		}
 		end = pemLabel.end(text, end+n+len(dashes))
 		return start, len(text) - len(strings.TrimPrefix(text[end:], dashes))
+	}
+	if lacksKey(text[end:min(len(text), end+reach)]) {
+		return miss(end)
 	}
 	for {
 		next := gapEnd(text, end, blank)
@@ -223,24 +232,9 @@ func urlPassword(text string, at int, _ string) (start, end int) {
 			break
 		}
 	}
-	if end == start || text[end-1] == '/' || isPlaceholder(text[start:end]) || strings.HasPrefix(text[end:], "@sha256:") {
+	if end == start || text[end-1] == '/' || strings.HasPrefix(text[end:], "@sha256:") ||
+		isPlaceholder(text[start:end]) || isExampleLogin(text[at+3:colon], text[start:end]) {
 		return miss(at)
 	}
 	return start, end
-}
-
-// isPlaceholder reports whether text stands for a secret that is kept elsewhere.
-func isPlaceholder(text string) bool {
-	for _, open := range []string{"${", "$(", "{{", "%(", "[redacted:"} {
-		if strings.HasPrefix(text, open) {
-			return true
-		}
-	}
-	switch first, last := text[0], text[len(text)-1]; {
-	case first == '$':
-		return len(text) > 1 && !digit.has(text, 1) && word.end(text, 1) == len(text) && (lower.count(text) == 0 || upperDigit.count(text) == 0)
-	case first == '<' && last == '>', first == '{' && last == '}', first == '[' && last == ']':
-		return true
-	}
-	return text == "%s" || strings.Trim(text, "*") == ""
 }
