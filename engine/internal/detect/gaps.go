@@ -22,11 +22,14 @@ func separatorEnd(text string, i int) int {
 }
 
 // startsWord reports whether a token may begin at i: after no letter or digit,
-// unless that ends an escape such as \n, \x1b, %20 or %2520.
+// unless that ends an escape such as \n, \x1b, %20, %2520 or a terminal's color.
 func startsWord(text string, i int) bool {
 	return !alnum.has(text, i-1) || byteAt(text, i-2) == '\\' || byteAt(text, i-3) == '%' ||
-		i >= 4 && text[i-4:i-2] == `\x` || i >= 5 && text[i-5:i-2] == "%25"
+		i >= 4 && text[i-4:i-2] == `\x` || i >= 5 && text[i-5:i-2] == "%25" ||
+		text[i-1] == 'm' && byteAt(text, colorCode.start(text, i-1)-1) == '['
 }
+
+var colorCode = newClass(digits + ";")
 
 // gapEnd is blanks.end, and also passes blanks that are written as \t, at any depth.
 func gapEnd(text string, i int, blanks *class) int {

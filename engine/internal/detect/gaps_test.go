@@ -23,7 +23,8 @@ func TestSeparatorsHideNothing(t *testing.T) {
 	add("aws_secret_key", random36+"Zz9x", "/secret/#")
 	add("aws_secret_key", "/"+random36+"+9x", "key #")
 	add("bearer_token", random36, "Bearer\t#", "a\nBearer\r\n\t#\n", "Bearer \t #", "Bearer%09#", "Bearer%20%20#", "%253DBearer%2520#", "h=Bearer+#&a", "bearer bearer #")
-	add("openai_key", "sk-"+random36, "%253D#", `\x1b#`)
+	add("openai_key", "sk-"+random36, "%253D#", `\x1b#`, "\x1b[1;32m#\x1b[0m", `\e[m#`)
+	add("bearer_token", "00D5g000004!"+random36, "Bearer #", "use Bearer #!")
 	add("private_key", pemBegin+"\r\n"+random36+"\r\n"+random36, "#")
 	add(credential, "hunter2", "password\t=\t#", "--password\t#", "a\npwd=#", "a\tpin:\t#", "{\"pin\"\t:\n\t\"#\"}", `C:\token=#`, "a%26pwd=#")
 	for _, c := range cases {

@@ -6,7 +6,7 @@ var (
 	word        = newClass(alnums + "_")
 	hexDigit    = newClass(digits + "abcdefABCDEF")
 	slackBody   = newClass(alnums + "-")
-	bearerBody  = newClass(alnums + "-._~+/=|:%")
+	bearerBody  = newClass(alnums + "-._~+/=|:%!")
 	pemLabel    = newClass(uppers + digits + " ")
 	pemLine     = newClass(base64s + "=")
 	urlUser     = newClass(except(":/?#[]\"<>` \t\r\n"))
@@ -196,7 +196,7 @@ func bearerToken(text string, at int, key string) (start, end int) {
 	case start == after, text[after] == '\\' && byteAt(text, at-1) == '\\': // A folder, as in auth\bearer\tests.
 		return miss(at)
 	}
-	token := strings.TrimRight(text[start:bearerBody.end(text, start)], ".:")
+	token := strings.TrimRight(text[start:bearerBody.end(text, start)], ".:!")
 	end = start + len(token)
 	numbers := digit.count(token)
 	switch {
