@@ -103,14 +103,16 @@ func isWordBreak(name string, i int) bool {
 
 var (
 	nameByte     = newClass(alnums + "_-.")
-	quoting      = newClass(`"'\`)
+	quoting      = newClass(`"'\]*`)
 	spaces       = newClass(" \t")
 	bareValue    = newClass(except(" \t\r\n\"'&"))
 	restOfLine   = newClass(except("\r\n\"'"))
 	restOfMember = newClass(except("\r\n,}]"))
+	loginByte    = newClass(alnums + "_-.@+/${}")
+	opening      = newClass(`"'`)
 )
 
-// assignedCredential finds the value in password=…, "password": … or Password: ….
+// assignedCredential finds the value in password=…, "password": …, env["password"] = … or Password: ….
 func assignedCredential(text string, at int, _ string) (start, end int) {
 	quoted := gapStart(text, at, spaces)
 	nameEnd := quoting.start(text, quoted)
@@ -120,18 +122,37 @@ func assignedCredential(text string, at int, _ string) (start, end int) {
 	}
 	afterEscape := min(separatorEnd(text, nameStart-1), nameEnd) // "\npwd" may be either name.
 	if !namesCredential(text[nameStart:nameEnd]) && (afterEscape == nameStart || !namesCredential(text[afterEscape:nameEnd])) {
+		if text[at] == ':' && isCurlLogin(text, at) {
+			return valueAt(text, at+1, bareValue)
+		}
 		return miss(at)
 	}
 	if next := byteAt(text, at+1); next == '=' || next == '>' {
 		at++
 	}
 	switch {
-	case nameEnd < quoted:
+	case nameEnd < quoted && strings.Trim(text[nameEnd:quoted], "]*") != "":
 		return valueAt(text, gapEnd(text, at+1, blank), restOfMember)
-	case text[at] == ':':
+	case text[at] == ':' && !joinsWord(text, nameStart, at):
 		return valueAt(text, gapEnd(text, at+1, spaces), restOfLine)
 	}
 	return valueAt(text, gapEnd(text, at+1, spaces), bareValue)
+}
+
+// joinsWord reports whether a colon is inside one word of a command, as in -v $PWD:/app
+// or fix-auth:main. What follows that word is not its value, and a log must show it.
+func joinsWord(text string, nameStart, colon int) bool {
+	before := byteAt(text, spaces.start(text, nameStart)-1)
+	isHeader := before == 0 || before == '\n' || before == '\\' || opening[before] || labelled(text[nameStart:colon], colon-nameStart, "", "authorization", "cookie")
+	return !isHeader && byteAt(text, colon+1) != '*' && gapEnd(text, colon+1, spaces) == colon+1
+}
+
+// isCurlLogin reports whether a colon is that of curl -u user:password.
+func isCurlLogin(text string, colon int) bool {
+	const reach = 512
+	end := quoting.start(text, loginByte.start(text, colon))
+	before := text[max(0, end-reach):end]
+	return (strings.HasSuffix(before, " -u ") || strings.HasSuffix(before, " --user ")) && strings.Contains(before, "curl ")
 }
 
 // optionCredential finds the value in --password ….

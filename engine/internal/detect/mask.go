@@ -81,7 +81,7 @@ func (s *search) mask(json string, limit int, finders []*Finder) (text string, c
 			break
 		}
 		maskNumbers(&out, s, from, t.start)
-		if !t.isKey && t.text != "" && announcesCredential(previous, t.key, json[from:t.start-1]) {
+		if !t.isKey && t.text != "" && announcesCredential(previous, t.key, json[:t.start-1], from) {
 			out.redact(t.start, []span{{0, len(t.text), credential}})
 			previous = ""
 			continue
@@ -115,16 +115,29 @@ func isPlainWords(text string) bool {
 
 // announcesCredential reports whether one string value names the next as a
 // credential: ["--password", …], ["Cookie", …] or {"name": "password", "value": …}.
-func announcesCredential(previous, key, between string) bool {
-	const longestName = 40
-	if len(previous) > longestName {
-		return false
-	}
+// The next follows before, in which the latest string or key ends at from.
+func announcesCredential(previous, key, before string, from int) bool {
+	between := before[from:]
 	if between == "" {
-		return strings.EqualFold(key, "value") && namesCredential(previous)
+		return strings.EqualFold(key, "value") && (isCredentialLabel(previous) || isCredentialLabel(nameMember(before)))
 	}
 	return between[0] == ',' && blank.end(between, 1) == len(between) && nameByte.end(previous, 0) == len(previous) &&
-		(strings.HasPrefix(previous, "-") || upper.has(previous, 0)) && namesCredential(previous)
+		(strings.HasPrefix(previous, "-") || upper.has(previous, 0)) && isCredentialLabel(previous)
+}
+
+func isCredentialLabel(text string) bool {
+	const longestName = 40
+	return len(text) <= longestName && namesCredential(text)
+}
+
+// nameMember returns the "name" of the object that is open at the end of json, if that is near.
+func nameMember(json string) string {
+	const reach = 128
+	json = json[max(0, len(json)-reach):]
+	json = json[max(strings.LastIndexByte(json, '{'), strings.LastIndexByte(json, '}'))+1:]
+	_, rest, _ := strings.Cut(json, `"name":`)
+	name, _, _ := strings.Cut(strings.TrimPrefix(rest[blank.end(rest, 0):], `"`), `"`)
+	return name
 }
 
 // maskValue replaces the whole value at i, unless it can hide nothing, and returns its end.

@@ -97,7 +97,7 @@ func (s *search) leavesAlone(json string, limit int) bool {
 		if !isShort {
 			end = closingQuote(json, start, 0)
 		}
-		text, between := json[start:end], json[from:open]
+		text, gap := json[start:end], from
 		if from = min(end+1, len(json)); from < len(json) && json[from] <= ' ' {
 			if colon := blank.end(json, from); byteAt(json, colon) == ':' {
 				from = colon
@@ -111,7 +111,7 @@ func (s *search) leavesAlone(json string, limit int) bool {
 			return false
 		}
 		if !isKey {
-			if (between != "" || len(key) == len("value")) && announcesCredential(previous, key, between) {
+			if (gap < open || len(key) == len("value")) && announcesCredential(previous, key, json[:open], gap) {
 				return false
 			}
 			previous = text

@@ -53,7 +53,7 @@ func generatedJSON(random *rand.Rand, rare []string, depth int) string {
 func TestTheScreenLetsThroughOnlyWhatMaskingLeaves(t *testing.T) {
 	rare := append(slices.Concat(slices.Collect(maps.Values(samples))...),
 		"password", "p_w", "--token", "--token abc", "Cookie", "pin=1", "secret: x", "'pwd' : 1", "ssn 123456789", "Bearer abc123def456",
-		"/keys/"+secretKey, "Bearer%09abc123def456", `pin\t=\t1`,
+		"/keys/"+secretKey, "Bearer%09abc123def456", `pin\t=\t1`, "e['pwd'] = 1", "curl -u a:b",
 		"://b:c@d", "tgk_"+strings.Repeat("a1", 16), "hooks.slack.com/services/T0/B0/"+random36[:9]+"/x/y/z/1/2/3/4/5/6/7/8",
 		"4111 - 1111 - 1111 - 1111", "4111  1111  1111  1111", "4111.1111.1111.1111", "4111\u20091111\u202f1111\u20111111", "4111\u20131111\u20131111\u20131111",
 		"4111\u202f1111 1111 1111", "4111\u20111111 1111 1111", "41111 11111 111111", "3782\u00a0822463\u00a010005", "4222 2222 22222", strings.Repeat("long text ", 40), "ｐｗｄ")
