@@ -94,7 +94,8 @@ func TestMatch(t *testing.T) {
 		"false": {
 			"notbad.example", "x.bad.example", "cdn.example", "xcdn.example", "192.0.2.8", "127.0.0.1.example", "localhost.example", "",
 			"GET https://ok.example/bad.example", "see ok.example for more", "jdbc:postgresql://ok.example/db", "mongodb://a.example:1,b.example:2/db",
-			"unix:///var/run/app.sock", "/img/logo@2x.png", "top 10.5 percent",
+			"unix:///var/run/app.sock", "/img/logo@2x.png", "top 10.5 percent", "ana:pw@ok.example", "https://ok.example/?host=10.0.0.1",
+			"postgresql:///db?host=/var/run/postgresql",
 		},
 		// These have no host, or another, but a tool could find one of the set in them.
 		doubt: {
@@ -102,7 +103,8 @@ func TestMatch(t *testing.T) {
 			"mongodb://ok.example:1,10.0.0.1:2/db", "dns:///10.0.0.1:53", `["http://[::1]/"]`, "http%3A%2F%2Flocalhost", "ｈｔｔｐ：／／localhost", "127.0.\n0.1",
 			"ok.example/x@bad.example", "bad.example?@ok.example", "a@[127.0.0.1]", "a@[IPv6:::1]", "a@ok.example,bad.example", "a@bad.example (Ana)",
 			"Ana <a@bad.example> x", "localhost:http", "127.0.0.1\x00x", "local\u200dhost", "https://straße.example", "bad.example..", "<http://localhost>",
-			"tcp:127.0.0.1:80", "gopher:/127.0.0.1/_x", "url=http://localhost",
+			"tcp:127.0.0.1:80", "gopher:/127.0.0.1/_x", "url=http://localhost", "bad.example:x@ok.example", "jdbc:oracle:thin:@//10.0.0.1:1521/db",
+			"postgresql:///db?host=10.0.0.1", "postgresql://ok.example/db?ssl=1&hostaddr=10.0.0.1",
 		},
 	} {
 		for _, text := range texts {

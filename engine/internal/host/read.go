@@ -76,7 +76,21 @@ func readURL(rest string, web bool) Reading {
 		}
 		r.mentionHosts(decode(hostPort), true)
 	}
+	if !web {
+		r.mentionQueryHosts(path)
+	}
 	return r
+}
+
+// mentionQueryHosts notes ?host=…, which database drivers prefer to a URL's own host.
+func (r *Reading) mentionQueryHosts(path string) {
+	_, query, _ := strings.Cut(path, "?")
+	for field := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(field, "=")
+		if name = decode(name); name == "host" || name == "hostaddr" {
+			r.mentionHosts(decode(value), true)
+		}
+	}
 }
 
 // readBare reads text that has no "scheme://": an address, a path or words.
@@ -117,6 +131,9 @@ func readBare(text string) Reading {
 	if strings.HasSuffix(authority, ":") && strings.HasPrefix(path, "/") && !strings.Contains(name, ".") {
 		first, _ := cutAuthority(path[1:]) // curl takes "gopher:/host" for a URL.
 		r.mentionHosts(decode(first), true)
+	}
+	if first, _, ok := strings.Cut(user, ":"); ok {
+		r.mentionHosts(first, true) // To git and scp, the host ends at the first colon.
 	}
 	// To a mail program, all before the last '@' is the mailbox.
 	if at := strings.LastIndexByte(path, '@'); at >= 0 {

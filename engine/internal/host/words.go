@@ -17,7 +17,7 @@ func readWords(text string) Reading {
 		head, path := cutAuthority(word)
 		switch {
 		case isPlainWord(word):
-		case strings.HasPrefix(path, "//") && (head == "" || strings.HasSuffix(head, ":")):
+		case strings.HasPrefix(path, "//") && (head == "" || strings.HasSuffix(strings.TrimSuffix(head, "@"), ":")):
 			r.mentionHosts(head, first)
 			scheme := strings.ToLower(strings.TrimSuffix(head, ":"))
 			scheme = scheme[strings.LastIndexAny(scheme, ":=[")+1:]
