@@ -43,34 +43,39 @@ func (l *loader) searchKeys(n *node, c *clause) {
 
 func (s *keySearch) test(ev *evaluation, v jsondoc.Value, t *tally) {
 	if v.Kind() >= jsondoc.Array && s.mayOccurIn(v.Raw()) {
-		s.walk(ev, v, false, t)
+		s.walk(ev, v, false, false, t)
 	}
 }
 
 // walk visits v, which lies under one of the keys if wanted is set.
-func (s *keySearch) walk(ev *evaluation, v jsondoc.Value, wanted bool, t *tally) {
+// In a setting, such as a port, a version or the parts of a path, a numeral is no address.
+func (s *keySearch) walk(ev *evaluation, v jsondoc.Value, wanted, setting bool, t *tally) {
 	const shortestAddress = len("16777216") // 1.0.0.0 as a number; smaller ones are ids and ports
 	kind := v.Kind()
-	if wanted && (kind == jsondoc.String || kind == jsondoc.Number && (len(v.Raw()) >= shortestAddress || strings.ContainsAny(v.Raw(), ".eE"))) {
+	if wanted && (kind == jsondoc.String || kind == jsondoc.Number && (len(v.Raw()) >= shortestAddress || strings.ContainsAny(v.Raw(), ".eE"))) &&
+		(!setting || !isNumeral(v)) {
 		s.operator.test(ev, v, t)
 	}
 	for child := range v.Children() {
 		named := kind == jsondoc.Object && s.has(child.Key())
-		if s.walk(ev, child, named || wanted && (kind == jsondoc.Array || !isSetting(child)), t); t.settled() {
+		if kind == jsondoc.Object {
+			setting = wanted && !named && !namesAddress(child.Key())
+		}
+		if s.walk(ev, child, named || wanted, setting, t); t.settled() {
 			return
 		}
 	}
 }
 
-// isSetting reports whether an object's member is a numeral that could pass for
-// an odd spelling of an address, but by its key is a port, a version or the like.
-func isSetting(member jsondoc.Value) bool {
-	text := member.Text()
-	if member.Kind() != jsondoc.Number && (strings.Trim(text, "0123456789.") != "" || strings.Count(text, ".") > 2) {
-		return false
-	}
-	key := strings.ToLower(member.Key())
-	return key != "ip" && !strings.Contains(key, "host") && !strings.Contains(key, "addr")
+// isNumeral reports whether a string or a number could pass for an odd spelling of an address.
+func isNumeral(v jsondoc.Value) bool {
+	text := v.Text()
+	return v.Kind() == jsondoc.Number || strings.Trim(text, "0123456789.") == "" && strings.Count(text, ".") <= 2
+}
+
+func namesAddress(key string) bool {
+	key = strings.ToLower(key)
+	return key == "ip" || key == "ips" || strings.Contains(key, "host") || strings.Contains(key, "addr")
 }
 
 func (s *keySearch) has(key string) bool {

@@ -46,11 +46,17 @@ rules:
             - instance-data.ec2.internal
             - localhost.localdomain
             - localhost4
+            - localhost4.localdomain4
             - localhost6
+            - localhost6.localdomain6
             - ip6-localhost
             - ip6-loopback
             - host.docker.internal
+            - gateway.docker.internal
+            - kubernetes.docker.internal
             - host.containers.internal
+            - host.lima.internal
+            - host.minikube.internal
     verdict: deny
     risk_factors: [ssrf, internal_name]
     message: >-
@@ -82,6 +88,9 @@ tests:
   - {name: in a list, tool_name: crawl, arguments: {url: ["https://example.com", 1, ["http://172.16.0.1"]]}, expect: deny}
   - {name: inside an endpoint, tool_name: api.call, arguments: {endpoint: {url: "http://127.0.0.1"}}, expect: deny}
   - {name: settings, tool_name: api.call, arguments: {endpoint: {port: "443", version: "1.0", timeout: 1.5, since: 1700000000}}, expect: audit}
+  - {name: a path in parts, tool_name: api.call, arguments: {url: {host: [example, com], path: [users, "1"]}}, expect: audit}
+  - {name: odd hosts in a list, tool_name: api.call, arguments: {endpoint: {ips: ["127.1"]}}, expect: deny}
+  - {tool_name: http.fetch, arguments: {url: "http://kubernetes.docker.internal:6443/"}, expect: deny}
   - {name: an odd host in parts, tool_name: api.call, arguments: {endpoint: {hostName: "127.1"}}, expect: deny}
   - {name: in parts, tool_name: api.call, arguments: {endpoint: {host: 10.0.0.1, port: 80}}, expect: deny}
   - {name: as a number, tool_name: http.fetch, arguments: {url: 2130706433}, expect: deny, expect_reason_code: undecidable_argument}
