@@ -144,9 +144,9 @@ func (s *Set) has(text string) (found bool, doubt, dispute string) {
 			return true, "", ""
 		}
 	}
-	name = fold(name)
+	name = foldFully(name)
 	for _, folder := range s.folders[k] {
-		if folder = fold(folder); isUnder(name, folder) {
+		if folder = foldFully(folder); isUnder(name, folder) {
 			return false, "", otherCase
 		} else if climbs(name) && mayReturn(name, folder) {
 			return false, "", escapes
@@ -225,3 +225,8 @@ func climbs(name string) bool { return name == ".." || strings.HasPrefix(name, "
 
 // fold makes equal what the usual file systems of macOS and Windows hold equal.
 func fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }
+
+// foldFully also joins what only macOS does: ſ and s, ß and ss, a ligature and its letters.
+func foldFully(name string) string {
+	return strings.ReplaceAll(strings.ToLower(norm.NFKC.String(name)), "ß", "ss")
+}

@@ -20,6 +20,7 @@ func TestMatch(t *testing.T) {
 				"file:///srv/app/%00", "file:///srv/app/%zz", "file:///srv/app/a#/../../k", "file:///srv/app/a%2Fb/../../k", "file:///srv/app/%252e%252e/k", "file:///srv/app/..%5Ck",
 			},
 		},
+		{folders: []string{"/a/.ssh", "/a/config"}, out: []string{"/a/.sh"}, doubtful: []string{"/a/.ſsh/k", "/a/.ßh/k", "/a/conﬁg"}},
 		{folders: []string{"/"}, in: []string{"/", "/a", "/..", "file:///"}, doubtful: []string{"a", ".", strings.Repeat("/a", maxPathBytes)}},
 		{
 			folders: []string{"./src"}, in: []string{"src", "./src/a", "x/../src/a"}, out: []string{"", ".", "srcs/a", "src/../k", "..a", "..", "src/../../k", "../a/b/src"},
