@@ -8,7 +8,7 @@ func awsAccessKey(text string, at int, _ string) (start, end int) {
 	end = upperDigit.end(text, at)
 	switch text[at : at+4] {
 	case "AKIA", "ASIA", "ABIA", "ACCA":
-		if end-at == 20 && (!upperDigit.has(text, at-1) || startsWord(text, at)) && !isBlankKey(text[at+4:end]) {
+		if end-at == 20 && (!upperDigit.has(text, at-1) || startsWord(text, at)) {
 			return at, end
 		}
 	}

@@ -22,19 +22,10 @@ func isPlaceholder(text string) bool {
 	return text == "%s" || strings.Trim(text, "*.xX") == "" || strings.EqualFold(text, "redacted") || isBlankKey(text)
 }
 
-// isBlankKey reports whether the body of a key is left for the reader to fill in: xxxxxxxx or your-key-here.
+// isBlankKey reports whether the body of a key is words that ask for one, such as your-key-here.
+// Text that has a key's own form is a find however it looks, since that is what people try a guard with.
 func isBlankKey(body string) bool {
-	const shortestFiller = 8
-	rest := strings.TrimRight(body, "xX")
-	if len(body)-len(rest) >= shortestFiller {
-		return !looksGenerated(rest)
-	}
 	return !looksGenerated(body) && labelled(body, min(len(body), 20), "", "your-", "your_")
-}
-
-// isExampleLogin reports whether a URL only shows where the user and the password go.
-func isExampleLogin(user, password string) bool {
-	return (strings.EqualFold(user, "user") || strings.EqualFold(user, "username")) && strings.EqualFold(password, "password")
 }
 
 // lacksKey reports whether what follows the first line of a PEM block, up to
@@ -43,7 +34,7 @@ func lacksKey(body string) bool {
 	const shortestLine = 20
 	for i := 0; i < len(body); i++ {
 		end := base64Std.end(body, i)
-		if end-i >= shortestLine && !isBlankKey(body[i:end]) {
+		if end-i >= shortestLine {
 			return false
 		}
 		i = end
@@ -52,8 +43,11 @@ func lacksKey(body string) bool {
 	if start == len(body) {
 		return false // The key may be in the next string of a list.
 	}
-	isSameLine := gapEnd(body, 0, spaces) == start
-	return isSameLine || isPlaceholder(body[start:restOfRow.end(body, start+1)])
+	if gapEnd(body, 0, spaces) == start { // A key's line breaks may have been lost, or become spaces.
+		first := body[start:base64Std.end(body, start)]
+		return first == "" || start > 0 && upperDigit.count(first) < 2
+	}
+	return isPlaceholder(body[start:restOfRow.end(body, start+1)])
 }
 
 var restOfRow = newClass(except("\\\r\n"))

@@ -6,13 +6,11 @@ import (
 )
 
 func TestExamplesAndCodeAreLeftAlone(t *testing.T) {
-	x := strings.Repeat("x", 36)
 	for _, text := range []string{
-		"sk-" + x, "sk-proj-" + strings.ToUpper(x), "sk-ant-api03-" + x, "sk-ant-api03-your-key-here", "ghp_" + x, "github_pat_" + x, "xoxb-" + x,
-		"AKIA" + strings.Repeat("X", 16), "https://hooks.slack" + ".com/services/T00000000/B00000000/" + x[:24],
-		"postgres://user:password@localhost/db", "https://USERNAME:PASSWORD@h", "db://u:YOUR_PASSWORD@h", "db://u:%DB_PASS%@h", "db://u:xxxxx@h", "db://u:REDACTED@h",
+		"sk-ant-api03-your-key-here", "ghp_your_personal_access_token_here", "xoxb-your-bot-token",
+		"db://u:YOUR_PASSWORD@h", "db://u:%DB_PASS%@h", "db://u:xxxxx@h", "db://u:REDACTED@h",
 		`grep -r -- "` + pemBegin + `" .`, "It starts with " + pemBegin + " and ends with " + pemEnd, `begin = "` + pemBegin + "\"\nend = \"" + pemEnd + `"`,
-		pemBegin + "\n...\n" + pemEnd, pemBegin + `\nYOUR_PRIVATE_KEY_HERE\n` + pemEnd, pemBegin + "\n<key>\n" + pemEnd, pemBegin + "\n" + x + "\n" + pemEnd,
+		pemBegin + "\n...\n" + pemEnd, pemBegin + `\nYOUR_PRIVATE_KEY_HERE\n` + pemEnd, pemBegin + "\n<key>\n" + pemEnd,
 		"secret: TestTheStoreSeesNoSecretAndLittleTraffic",
 		"+@pytest.fixture", `-@app.route("/")`, `import app\n@app.route`, "ssh $USER@host.example",
 	} {
@@ -23,7 +21,10 @@ func TestExamplesAndCodeAreLeftAlone(t *testing.T) {
 }
 
 func TestSecretsThatResembleExamplesAreFound(t *testing.T) {
+	x := strings.Repeat("x", 36)
 	for _, text := range []string{
+		"ghp_" + x, "sk-" + x, "sk-ant-api03-" + x, "AKIA" + strings.Repeat("X", 16), "postgres://user:password@localhost/db",
+		pemBegin + "abc" + pemEnd, pemBegin + " MIIEow... " + pemEnd, pemBegin + " MIIEow", pemBegin + "\n" + x + "\n" + pemEnd,
 		"ghp_" + random36 + "xxxxxxxx", "sk-your-" + random36, "db://admin:password@h", "db://user:password1@h", "db://u:%41b%42@h",
 		pemBegin, pemBegin + "\n", pemBegin + "\nMIIE", pemBegin + "\n...\n" + random36 + "\n" + pemEnd, `"` + pemBegin + `\n" + "` + random36 + `"`,
 		"$5ana@corp.example", "+1555@corp.example",

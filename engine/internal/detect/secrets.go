@@ -113,7 +113,7 @@ func slackWebhook(text string, at int, _ string) (start, end int) {
 	for _, kind := range []string{"k.com/services/", "k.com/workflows/", "k.com/triggers/"} {
 		if strings.HasPrefix(text[at:], kind) {
 			start = at + len(kind)
-			if end = base64Std.end(text, start); end-start >= 30 && !isBlankKey(text[start:end]) {
+			if end = base64Std.end(text, start); end-start >= 30 {
 				return start, end
 			}
 		}
@@ -232,8 +232,7 @@ func urlPassword(text string, at int, _ string) (start, end int) {
 			break
 		}
 	}
-	if end == start || text[end-1] == '/' || strings.HasPrefix(text[end:], "@sha256:") ||
-		isPlaceholder(text[start:end]) || isExampleLogin(text[at+3:colon], text[start:end]) {
+	if end == start || text[end-1] == '/' || strings.HasPrefix(text[end:], "@sha256:") || isPlaceholder(text[start:end]) {
 		return miss(at)
 	}
 	return start, end
