@@ -38,12 +38,15 @@ rules:
           value:
             - metadata.google.internal
             - metadata.goog
+            - metadata.azure.internal
             - metadata.tencentyun.com
             - metadata.platformequinix.com
             - metadata.packet.net
             - api.metadata.cloud.ibm.com
             - instance-data
-            - instance-data.ec2.internal
+            # EC2's names for its metadata service and its private addresses.
+            - "*.ec2.internal"
+            - "*.compute.internal"
             - localhost.localdomain
             - localhost4
             - localhost4.localdomain4
@@ -60,7 +63,7 @@ rules:
     verdict: deny
     risk_factors: [ssrf, internal_name]
     message: >-
-      This name leads to a cloud metadata service or to the local machine, which tools may not reach.
+      This name leads to a cloud metadata service, the local machine or its private network, which tools may not reach.
       If you need something from there, ask the user for it. Do not try other names for it.
 
   - label: block_ssrf_egress short metadata name
@@ -90,6 +93,8 @@ tests:
   - {name: settings, tool_name: api.call, arguments: {endpoint: {port: "443", version: "1.0", timeout: 1.5, since: 1700000000}}, expect: audit}
   - {name: a path in parts, tool_name: api.call, arguments: {url: {host: [example, com], path: [users, "1"]}}, expect: audit}
   - {name: odd hosts in a list, tool_name: api.call, arguments: {endpoint: {ips: ["127.1"]}}, expect: deny}
+  - {tool_name: http.fetch, arguments: {url: "http://instance-data.eu-west-1.compute.internal/latest"}, expect: deny}
+  - {tool_name: http.fetch, arguments: {url: "http://ip-10-0-0-1.ec2.internal/"}, expect: deny}
   - {tool_name: http.fetch, arguments: {url: "http://kubernetes.docker.internal:6443/"}, expect: deny}
   - {name: an odd host in parts, tool_name: api.call, arguments: {endpoint: {hostName: "127.1"}}, expect: deny}
   - {name: in parts, tool_name: api.call, arguments: {endpoint: {host: 10.0.0.1, port: 80}}, expect: deny}
