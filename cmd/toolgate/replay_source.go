@@ -189,14 +189,17 @@ func (p *pastCalls) nothingFound(byPolicy map[string]int64) error {
 	if where == "-" {
 		where = "standard input"
 	}
+	advice := "send it some calls first, or give --calls FILE"
 	if !p.Since.IsZero() {
-		when = " since " + p.Since.Format(time.RFC3339)
+		when, advice = " since "+p.Since.Format(time.RFC3339), "try an earlier --since"
 	}
 	switch {
 	case p.Policy != "" && len(byPolicy) > 0:
 		return fmt.Errorf("%s has no events of the policy %q%s, but has some of %s: choose one with --policy-name", where, p.Policy, when, listPolicies(byPolicy))
+	case p.file == "" && p.Policy != "": // It may have some that were denied for want of a policy.
+		return fmt.Errorf("%s has no events of the policy %q%s: %s", where, p.Policy, when, advice)
 	case p.file == "":
-		return fmt.Errorf("%s has no events%s: send it some calls first, or give --calls FILE", where, when)
+		return fmt.Errorf("%s has no events%s: %s", where, when, advice)
 	case p.Policy != "":
 		return fmt.Errorf("%s has no calls that name the policy %q%s", where, p.Policy, when)
 	case p.badLines > 0:

@@ -49,7 +49,8 @@ func (r result) replayReport(t *testing.T) *toolgatev1.ReplayReport {
 func TestReplayAndDraftFromAServer(t *testing.T) {
 	operate(t, map[string]string{"shop.yaml": watchingPolicy, "new.yaml": shopCandidate, "other.yaml": guardPolicy}, "--policy", "shop.yaml")
 	run := func(stdin, line string) result { return toolgate(t, stdin, strings.Fields(line)...) }
-	run("", "replay --policy new.yaml").want(t, 2, "has no events: send it some calls")
+	run("", "replay --policy new.yaml").want(t, 2, `has no events of the policy "shop": send it some calls`)
+	run("", "replay --policy new.yaml --all-policies").want(t, 2, "has no events: send it some calls")
 	run(shopCalls, "decide --calls -").want(t, 0)
 
 	run("", "replay --policy new.yaml").want(t, 0, `8 calls of the policy "shop"`, "4 changed, 3 unchanged, 1 not exact",
@@ -58,7 +59,7 @@ func TestReplayAndDraftFromAServer(t *testing.T) {
 	run("", "replay --policy shop.yaml").want(t, 0, "0 changed, 8 unchanged")
 	run("", "replay --policy other.yaml").want(t, 2, `no events of the policy "other", but has some of "shop" (8)`)
 	run("", "replay --policy other.yaml --all-policies").want(t, 0, "7 changed")
-	run("", "replay --policy new.yaml --since 2200-01-01").want(t, 2, "no events since 2200")
+	run("", "replay --policy new.yaml --since 2200-01-01").want(t, 2, "since 2200", "an earlier --since")
 
 	stored := run("", "replay --policy new.yaml --json").replayReport(t)
 	exported := run(run("", "events export").stdout, "replay --policy new.yaml --calls - --json").replayReport(t)
