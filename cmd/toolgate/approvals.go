@@ -45,7 +45,7 @@ func approvalsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "approvals",
 		Short: "Review held calls, with a reviewer's or the admin key in " + operatorKeyVariable,
-		Args:  cobra.NoArgs,
+		Args:  onlySubcommands,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(list, command("show ID", "Show the whole of a held call", 1, o.show), watch, approve, reject)

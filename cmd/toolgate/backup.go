@@ -61,7 +61,7 @@ func restoreCommand() *cobra.Command {
 		Short: "Restore the embedded store from a backup, while its server is stopped",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return fmt.Errorf("usage: %s", cmd.UseLine())
+				return usageError(cmd)
 			}
 			folder, err := dataFolder(dataDir)
 			if err != nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -46,10 +45,8 @@ func readEnvironment(cmd *cobra.Command, _ []string) error {
 		} else {
 			err = flag.Value.Set(value)
 		}
-		if err != nil && flag.Value.Type() == "bool" {
-			failures = append(failures, fmt.Errorf("%s is true or false, not %q", variable, value))
-		} else if err != nil {
-			failures = append(failures, fmt.Errorf("%s is not a valid %s: %w", variable, flag.Value.Type(), err))
+		if err != nil {
+			failures = append(failures, valueError(variable, flag, value, err))
 		}
 	})
 	return errors.Join(failures...)

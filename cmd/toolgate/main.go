@@ -73,9 +73,7 @@ func rootCommand(args []string) *cobra.Command {
 		)
 	}
 	describeEnvironment(root)
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(flagError)
 	return root
 }
 

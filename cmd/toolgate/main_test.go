@@ -120,6 +120,16 @@ func TestCommands(t *testing.T) {
 		{"serve guard.yaml", 2, []string{"its own --policy"}},
 		{"serve --help", 0, []string{"$TOOLGATE_TLS_CLIENT_CA"}},
 		{"chekc", 2, []string{"Did you mean this? check"}},
+		{"policy list", 2, []string{"Did you mean this? policies"}},
+		{"policies aply guard.yaml", 2, []string{`no command "aply": choose one of apply, `}},
+		{"approvals deny apr_1 --comment no", 2, []string{`no command "deny"`, "reject"}},
+		{"approvals --comment no", 2, []string{"unknown flag: --comment (see toolgate approvals --help)"}},
+		{"replay guard.yaml", 2, []string{"usage: toolgate replay --policy FILE"}},
+		{"init support guard.yaml", 2, []string{"usage: toolgate init ["}},
+		{"events list --limit -1", 2, []string{`--limit is a whole number from 0, not "-1"`}},
+		{"events list --limit 99999999999999999999", 2, []string{"out of range"}},
+		{"events list --timeout 5", 2, []string{`--timeout is a length of time such as 30s, 5m or 2h, not "5"`}},
+		{"policies delete a --expected-version v2", 2, []string{`--expected-version is a whole number, not "v2"`}},
 		{"check", 2, []string{"name a policy"}},
 		{"check guard.yaml", 0, []string{"ok: policy guard, 2 rules"}},
 		{"check guard.yaml broken.yaml", 1, []string{"broken.yaml:2:", "tool_name_glob", "broken.yaml:3:", "ok: policy guard"}},
@@ -164,6 +174,16 @@ func TestVariablesStandInForFlags(t *testing.T) {
 
 	t.Setenv("TOOLGATE_JSON", "perhaps")
 	toolgate(t, "", "version").want(t, 2, "TOOLGATE_JSON is true or false")
+}
+
+func TestAWrongAddressIsExplained(t *testing.T) {
+	inFolder(t, map[string]string{"guard.yaml": guardPolicy})
+	var address string
+	t.Run("TLS to a plain server", func(t *testing.T) {
+		address = serve(t, "--policy", "guard.yaml")
+		toolgate(t, "", "decide", "pay", "--server", "https://"+address).want(t, 2, "does not speak TLS")
+	})
+	toolgate(t, "", "decide", "pay", "--server", address).want(t, 2, "(Unavailable): dial tcp", "; start `toolgate serve`")
 }
 
 func TestDecideOverMutualTLS(t *testing.T) {

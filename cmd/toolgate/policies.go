@@ -34,10 +34,11 @@ func policiesCommand() *cobra.Command {
 		cmd.Flags().StringVar(&o.as, "as", "", "the policy's `name`, in place of the file's")
 	}
 	cmd := &cobra.Command{
-		Use:   "policies",
-		Short: "Read and change a server's policies, with the key in " + operatorKeyVariable,
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:        "policies",
+		SuggestFor: []string{"policy"},
+		Short:      "Read and change a server's policies, with the key in " + operatorKeyVariable,
+		Args:       onlySubcommands,
+		RunE:       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(
 		o.command("list", "List the policies in force", 0, 0, o.list),
@@ -58,7 +59,7 @@ func (o *policiesOptions) command(use, short string, fewest, most int, run polic
 	cmd := operatorCommand(&o.remote, use, short, anyOperands, toolgatev1.NewPolicyServiceClient, run)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) < fewest || len(args) > most {
-			return fmt.Errorf("usage: %s", cmd.UseLine())
+			return usageError(cmd)
 		}
 		return nil
 	}

@@ -62,7 +62,7 @@ func operatorCommand[Client any](
 ) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
 		if len(args) != operands && operands != anyOperands {
-			return fmt.Errorf("usage: %s", cmd.UseLine())
+			return usageError(cmd)
 		}
 		conn, err := r.dialOperator()
 		if err != nil {
@@ -92,6 +92,10 @@ func (r *remote) failure(err error) error {
 		message += "; this command takes its key from " + r.keyVariable
 	} else if strings.Contains(message, "server preface: http2: frame too large") { // It answered in HTTP/1.
 		message += "; if the server speaks TLS, start its address with https://"
+	} else if strings.Contains(message, "does not look like a TLS handshake") {
+		message = "the server does not speak TLS; leave out https:// and the flags for certificates"
+	} else if _, cause, found := strings.Cut(message, "transport: Error while dialing: "); found {
+		message = strings.TrimSuffix(cause, `"`) + "; start `toolgate serve`, or give its address with --server or TOOLGATE_SERVER"
 	}
 	return fmt.Errorf("the call to %s failed (%s): %s", r.address, failed.Code(), message)
 }
