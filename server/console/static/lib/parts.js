@@ -1,6 +1,6 @@
 // The pieces that pages share.
 /** @import { Attributes, Child } from "./dom.js" */
-import { failedWith } from "./api.js";
+import { failedWith, Failure } from "./api.js";
 import { fill, fillIfChanged, h, region } from "./dom.js";
 import { sentence } from "./format.js";
 import { icon } from "./icons.js";
@@ -122,7 +122,9 @@ function guarded(control, action, report) {
     try {
       await action();
     } catch (error) {
-      if (!(error instanceof DOMException && error.name === "AbortError")) report(error);
+      // The message outlasts the outage, and nothing sends the action again.
+      if (error instanceof Failure && error.code === "unavailable") report(`That attempt failed (${error.message}). Try again.`);
+      else if (!(error instanceof DOMException && error.name === "AbortError")) report(error);
     }
     control.ariaBusy = null;
   };

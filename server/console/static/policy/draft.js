@@ -9,6 +9,8 @@ import { diffView } from "./diff.js";
 import { editor } from "./editor.js";
 
 const TYPING_MS = 300;
+/** How the server begins each mistake in a text: name:line:column. */
+const POSITION = /^.*?:(\d+):\d+: /gm;
 const STARTER = `# Shadow mode records verdicts and stops nothing.
 shadow_mode: true
 autonomy: balanced
@@ -26,7 +28,9 @@ tests:
 /** @param {import("./page.js").Context} context */
 export function draftCard({ name, signal, writable, policy, changed, reload }) {
   const { elements, area, setText, showProblems } = editor(writable);
-  const [problem, verdict, conflict, nextCheck] = [problemBox(), h("span", { class: "hint", role: "status" }), h("div", { role: "alert" }), successive(signal)];
+  /** @type {(() => void)[]} */
+  const watchers = [];
+  const [problem, verdict, conflict, nextCheck] = [textProblemBox(), h("span", { class: "hint", role: "status" }), h("div", { role: "alert" }), successive(signal)];
   const comment = textInput({ name: "comment", maxlength: 1024, placeholder: "What changed, and why", "aria-label": "What changed, and why" });
   const [textKey, baseKey] = [`draft:${name}`, `base:${name}`];
 
@@ -92,15 +96,23 @@ export function draftCard({ name, signal, writable, policy, changed, reload }) {
   const submit = h("button", "primary", "Save");
   const discardButton = button("Discard", "", discard);
 
-  /** @type {(() => void)[]} */
-  const watchers = [];
+  /** A place for a failure, which goes when the text changes, since its cause may have gone too. */
+  function textProblemBox() {
+    const box = problemBox();
+    /** @param {unknown} [error] */
+    const report = (error) => {
+      box.report(failedWith(error, "invalid_argument") ? sentence(error).replace(POSITION, "Line $1: ") : error);
+    };
+    watchers.push(report);
+    return { element: box.element, report };
+  }
 
   /**
    * A warning for as long as the text is not the one last taken, to put beside a result.
    * @param {string} action
    */
   function staleNote(action) {
-    const element = h("div");
+    const element = h("div", "stale");
     /** @type {string | undefined} */
     let taken;
     const show = () => {
@@ -110,7 +122,7 @@ export function draftCard({ name, signal, writable, policy, changed, reload }) {
     const take = () => {
       taken = text();
       show();
-      return taken;
+      return taken || "\n"; // To the server, no text at all means the version in force.
     };
     watchers.push(show);
     return { element, take };
@@ -142,5 +154,5 @@ export function draftCard({ name, signal, writable, policy, changed, reload }) {
   area.addEventListener("input", noteEdit);
   const saving = writable && form("row save", [comment, discardButton, submit], () => save(base), problem.report);
   const element = h("section", "card padded", h("div", "line", h("h2", "", "Rules"), verdict), conflict, elements, problem.element, saving);
-  return { element, update, staleNote, isEdited: () => edited };
+  return { element, update, staleNote, problemBox: textProblemBox, isEdited: () => edited };
 }

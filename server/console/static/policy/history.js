@@ -8,18 +8,17 @@ import { button, confirmed, name as code, note, toast } from "../lib/parts.js";
 import { diffView } from "./diff.js";
 
 /** @param {import("./page.js").Context} context */
-export function historyCard({ name, signal, writable, policy, changed }) {
+export function historyCard({ name, signal, writable, policy, changed, explain }) {
   /** @param {string | undefined} version */
   async function rollBack(version) {
-    const { policy: stored } = await call("PolicyService/RollbackPolicy", { name, version, expectedVersion: policy().version ?? "0" });
-    changed(stored);
+    changed((await call("PolicyService/RollbackPolicy", { name, version, expectedVersion: policy().version ?? "0" }).catch(explain))?.policy);
     toast(`The text of version ${version ?? ""} is in force again.`);
   }
 
   async function remove() {
     const expectedVersion = policy().version;
     if (!(await confirmed(["Delete ", code(name), "?"], "Every call to it will be denied. Its history stays, so you can roll back.", "Delete policy"))) return;
-    await call("PolicyService/DeletePolicy", { name, expectedVersion });
+    await call("PolicyService/DeletePolicy", { name, expectedVersion }).catch(explain);
     changed();
   }
 

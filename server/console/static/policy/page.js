@@ -21,6 +21,7 @@ import { tryCard } from "./try.js";
  * @property {() => Policy} policy the version in force, which has no fields if there is none
  * @property {(policy?: Policy) => void} changed takes the version that a change put in force
  * @property {() => Promise<void>} reload
+ * @property {(error: unknown) => Promise<undefined>} explain throws a change's failure, and first catches up if another change came before it
  */
 
 /**
@@ -64,11 +65,21 @@ export function showPolicy({ root, route, user, signal }) {
     if (asked === news) changed(found ? found.policy : undefined);
   }
 
+  /**
+   * @param {unknown} error
+   * @returns {Promise<undefined>}
+   */
+  async function explain(error) {
+    if (!failedWith(error, "aborted")) throw error;
+    await reload();
+    throw new Error("Somebody else has just changed this policy, so nothing was done. Look at it and try again.");
+  }
+
   function build() {
     /** @type {Context} */
-    const context = { name: route.id, signal, writable: isAdmin && !policy.file, policy: () => policy, changed, reload };
+    const context = { name: route.id, signal, writable: isAdmin && !policy.file, policy: () => policy, changed, reload, explain };
     const draft = draftCard(context);
-    const posture = postureCard(context, draft.isEdited);
+    const posture = postureCard(context, draft);
     const history = policy.file ? undefined : historyCard(context);
     fill(body,
       policy.file

@@ -1,7 +1,7 @@
 // The shadow switch and the autonomy level: each takes one step, and one more to undo.
-import { call, failedWith } from "../lib/api.js";
+import { call } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { button, note, problemBox } from "../lib/parts.js";
+import { button, note } from "../lib/parts.js";
 import { href } from "../lib/route.js";
 
 const LEVELS = {
@@ -12,26 +12,19 @@ const LEVELS = {
 
 /**
  * @param {import("./page.js").Context} context
- * @param {() => boolean} isEdited whether the text has changes that are not saved
+ * @param {import("./draft.js").Draft} draft
  */
-export function postureCard({ name, writable, policy, changed, reload }, isEdited) {
-  const [problem, done, mode, level] = [problemBox(), h("div", { role: "status" }), h("p", "hint"), h("p", "hint")];
+export function postureCard({ name, writable, policy, changed, explain }, draft) {
+  const [problem, done, mode, level] = [draft.problemBox(), h("div", { role: "status" }), h("p", "hint"), h("p", "hint")];
   const [modeTitle, levelTitle] = [h("h2"), h("h2")];
   let undoable = "";
-
-  /** @param {unknown} error */
-  async function explain(error) {
-    if (!failedWith(error, "aborted")) throw error;
-    await reload();
-    throw new Error("Somebody else has just changed this policy, so nothing was done. Look at it and try again.");
-  }
 
   /**
    * @param {{shadowMode?: boolean, autonomy?: string}} change
    * @param {string} result
    */
   async function configure(change, result) {
-    if (isEdited()) throw new Error("Save or discard your edit first: this setting is part of the same text.");
+    if (draft.isEdited()) throw new Error("Save or discard your edit first: this setting is part of the same text.");
     const before = policy().version;
     const after = (await call("PolicyService/ConfigurePolicy", { name, ...change, expectedVersion: before ?? "0" }).catch(explain))?.policy;
     if (after?.version === before) return;
@@ -55,13 +48,14 @@ export function postureCard({ name, writable, policy, changed, reload }, isEdite
     button(autonomy, { value: autonomy, title }, () => configure({ autonomy }, `Autonomy is now ${autonomy}.`), problem.report));
 
   function update() {
-    const { shadowMode = false, autonomy, version } = policy();
+    const { shadowMode = false, autonomy, version, file } = policy();
     toggle.ariaChecked = String(shadowMode);
     for (const choice of choices) choice.ariaPressed = String(choice.value === autonomy);
-    fill(modeTitle, `Shadow mode is ${shadowMode ? "on" : "off"}`);
+    const exists = Boolean(version ?? file);
+    fill(modeTitle, "Shadow mode", exists && ` is ${shadowMode ? "on" : "off"}`);
     fill(mode, shadowMode
       ? ["Nothing is blocked, held or redacted. ", h("a", { href: href("events", "", { policy: name, shadow: "1" }) }, "See what would be"), "."]
-      : "Verdicts are enforced. Switch it on to only record them.");
+      : exists ? ["Verdicts are enforced.", writable && " Switch it on to only record them."] : "In shadow mode, a policy records its verdicts and stops nothing.");
     fill(levelTitle, "Autonomy", !writable && `: ${autonomy ?? "not set"}`);
     fill(level, Object.entries(LEVELS).find(([key]) => key === autonomy)?.[1] ?? "A level adds ready-made rules before the policy's own.");
     if (version !== undoable) fill(done);

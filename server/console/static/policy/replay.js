@@ -5,7 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { number, plural } from "../lib/format.js";
 import { preview } from "../lib/json.js";
 import { successive } from "../lib/live.js";
-import { button, card, linkTo, name as code, note, problemBox, select } from "../lib/parts.js";
+import { button, card, linkTo, name as code, note, select } from "../lib/parts.js";
 import { verdictPill } from "../lib/verdicts.js";
 
 const MAX_GROUPS = 50;
@@ -20,10 +20,13 @@ function groupRow({ ruleLabel, reasonCode, surface, before, after, calls, notExa
   return h("li", "", h("details", "", summary, h("div", "stack", rows)));
 }
 
-/** @param {ReplayReport} report */
-function reportView({ calls, changed, notExact, notCompared, lost, holds, holdsPerDay, eventsByPolicy = {}, groups = [] }) {
+/**
+ * @param {ReplayReport} report
+ * @param {string} policy whose calls were asked for, if not all
+ */
+function reportView({ calls, changed, notExact, notCompared, lost, holds, holdsPerDay, eventsByPolicy = {}, groups = [] }, policy) {
   if (!calls && Object.keys(eventsByPolicy).length) return note("info", "No calls of this policy are stored. Choose All calls to replay those of the others.");
-  if (!calls) return note("info", "No calls are stored. Let agents run in shadow mode for a while, then replay.");
+  if (!calls) return note("info", `No calls ${policy && "of this policy "}are stored. Let agents run in shadow mode for a while, then replay.`);
   const figure = (/** @type {string} */ value, /** @type {string} */ label) => h("div", "", h("strong", "", value), " ", label);
   return [
     h("div", "figures",
@@ -43,7 +46,7 @@ function reportView({ calls, changed, notExact, notCompared, lost, holds, holdsP
  * @param {import("./draft.js").Draft} draft
  */
 export function replayCard({ name, signal }, draft) {
-  const [problem, result, stale, nextSignal] = [problemBox(), h("div", { class: "stack", role: "status" }), draft.staleNote("replay"), successive(signal)];
+  const [problem, result, stale, nextSignal] = [draft.problemBox(), h("div", { class: "stack", role: "status" }), draft.staleNote("replay"), successive(signal)];
   const scope = select("scope", { own: "This policy's calls", all: "All calls" });
   scope.ariaLabel = "Which calls to replay";
 
@@ -53,7 +56,7 @@ export function replayCard({ name, signal }, draft) {
     const request = { document: stale.take(), policy: scope.value === "own" ? name : "" };
     try {
       for await (const message of stream("PolicyService/Replay", request, nextSignal())) {
-        if (message?.report) fill(result, reportView(message.report));
+        if (message?.report) fill(result, reportView(message.report, request.policy));
         else fill(progress, `Replaying… ${plural(message?.done, "call")} so far`);
       }
     } catch (error) {

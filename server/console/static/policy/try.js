@@ -4,7 +4,7 @@ import { call } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { argumentsView } from "../lib/json.js";
-import { card, field, form, name as code, problemBox, textInput } from "../lib/parts.js";
+import { card, field, form, name as code, textInput } from "../lib/parts.js";
 import { verdictPill } from "../lib/verdicts.js";
 
 const MAX_STEPS = 200;
@@ -27,7 +27,7 @@ const stepRow = ({ label, verdict, line, preset, outcome, detail, clauses = [] }
 export function tryCard({ name, signal }, draft) {
   const tool = textInput({ name: "tool", required: true, placeholder: "payment.refund", class: "mono" });
   const args = h("textarea", { name: "arguments", rows: 2, spellcheck: "false", autocapitalize: "off", placeholder: '{"amount_cents": 250000}', class: "mono" });
-  const [problem, result, stale] = [problemBox(), h("div", { class: "stack", role: "status" }), draft.staleNote("try")];
+  const [problem, result, stale] = [draft.problemBox(), h("div", { class: "stack", role: "status" }), draft.staleNote("try")];
 
   const decide = async () => {
     fill(result);
