@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"google.golang.org/grpc"
 
 	toolgatev1 "github.com/toolgate/toolgate/gen/toolgate/v1"
 	"github.com/toolgate/toolgate/internal/terminal"
@@ -16,6 +17,16 @@ type keysOptions struct {
 	remote       remote
 	role, policy string
 	asJSON       bool
+}
+
+// keyClient can also look for the policy that a key is bound to.
+type keyClient struct {
+	toolgatev1.KeyServiceClient
+	policies policyClient
+}
+
+func newKeyClient(conn grpc.ClientConnInterface) keyClient {
+	return keyClient{toolgatev1.NewKeyServiceClient(conn), toolgatev1.NewPolicyServiceClient(conn)}
 }
 
 func keysCommand() *cobra.Command {
@@ -46,14 +57,14 @@ func keysCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *keysOptions) command(use, short string, operands int, run func(*cobra.Command, toolgatev1.KeyServiceClient, []string) error) *cobra.Command {
-	cmd := operatorCommand(&o.remote, use, short, operands, toolgatev1.NewKeyServiceClient, run)
+func (o *keysOptions) command(use, short string, operands int, run func(*cobra.Command, keyClient, []string) error) *cobra.Command {
+	cmd := operatorCommand(&o.remote, use, short, operands, newKeyClient, run)
 	addJSONFlag(cmd, &o.asJSON)
 	return cmd
 }
 
 // create prints the secret alone on standard output, for a script to take.
-func (o *keysOptions) create(cmd *cobra.Command, client toolgatev1.KeyServiceClient, args []string) error {
+func (o *keysOptions) create(cmd *cobra.Command, client keyClient, args []string) error {
 	role := toolgatev1.Role(toolgatev1.Role_value["ROLE_"+strings.TrimPrefix(strings.ToUpper(o.role), "ROLE_")])
 	if role == toolgatev1.Role_ROLE_UNSPECIFIED {
 		return fmt.Errorf("--role is agent, reviewer or admin, not %q", o.role)
@@ -61,6 +72,11 @@ func (o *keysOptions) create(cmd *cobra.Command, client toolgatev1.KeyServiceCli
 	made, err := ask(cmd, &o.remote, client.CreateKey, &toolgatev1.CreateKeyRequest{Name: args[0], Role: role, Policy: o.policy})
 	if err != nil {
 		return err
+	}
+	if bound := made.GetKey().GetPolicy(); bound != "" {
+		if listed, err := ask(cmd, &o.remote, client.policies.ListPolicies, new(toolgatev1.ListPoliciesRequest)); err == nil && !hasPolicy(listed, bound) {
+			printLine(cmd.ErrOrStderr(), "warning: there is no policy named %q, so this key's calls are denied until there is", bound)
+		}
 	}
 	if o.asJSON {
 		return printMessage(cmd.OutOrStdout(), made)
@@ -70,7 +86,7 @@ func (o *keysOptions) create(cmd *cobra.Command, client toolgatev1.KeyServiceCli
 	return err
 }
 
-func (o *keysOptions) list(cmd *cobra.Command, client toolgatev1.KeyServiceClient, _ []string) error {
+func (o *keysOptions) list(cmd *cobra.Command, client keyClient, _ []string) error {
 	var all []*toolgatev1.Key
 	request := new(toolgatev1.ListKeysRequest)
 	_, err := askPages(cmd, &o.remote, client.ListKeys, request, paging{size: &request.PageSize, token: &request.PageToken},
@@ -84,7 +100,7 @@ func (o *keysOptions) list(cmd *cobra.Command, client toolgatev1.KeyServiceClien
 	return o.print(cmd.OutOrStdout(), all...)
 }
 
-func (o *keysOptions) revoke(cmd *cobra.Command, client toolgatev1.KeyServiceClient, args []string) error {
+func (o *keysOptions) revoke(cmd *cobra.Command, client keyClient, args []string) error {
 	revoked, err := ask(cmd, &o.remote, client.RevokeKey, &toolgatev1.RevokeKeyRequest{KeyId: args[0]})
 	if err != nil {
 		return err

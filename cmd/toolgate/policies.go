@@ -205,6 +205,9 @@ func (o *policiesOptions) store(cmd *cobra.Command, client policyClient, changes
 			return err
 		}
 		warnOfOpenings(cmd.ErrOrStderr(), policy)
+		if len(changes) == 1 {
+			noteNewName(cmd.ErrOrStderr(), before, policy)
+		}
 		before.Policies = append(before.Policies, policy)
 	}
 	noteMissingDefault(cmd.ErrOrStderr(), before)

@@ -75,9 +75,28 @@ func warnOfOpenings(out io.Writer, p *toolgatev1.Policy) {
 	if p.GetShadowMode() {
 		printLine(out, "warning: %s is in shadow mode: it blocks nothing, and only reports what it would have done", p.GetName())
 	}
-	if policy, err := engine.LoadNamed(p.GetName(), []byte(p.GetDocument())); err == nil && policy.PassesUnmatched() {
+	policy, err := engine.LoadNamed(p.GetName(), []byte(p.GetDocument()))
+	if err != nil { // The server is of another version.
+		return
+	}
+	if policy.PassesUnmatched() {
 		printLine(out, "warning: %s lets through calls that match no rule; default_verdict: deny would stop them", p.GetName())
 	}
+	if findings := policy.Findings(); len(findings) > 0 {
+		printLine(out, "warning: %s has %s, which `toolgate check` explains. On line %d: %s",
+			p.GetName(), count(len(findings), "finding"), findings[0].Line, findings[0].Message)
+	}
+}
+
+// noteNewName is for a file that was meant to replace the default policy, and was stored beside it under its own name.
+func noteNewName(out io.Writer, before *toolgatev1.ListPoliciesResponse, p *toolgatev1.Policy) {
+	if !hasPolicy(before, p.GetName()) && hasPolicy(before, before.GetDefaultPolicy()) {
+		printLine(out, "note: %s decides only the calls that name it, or whose key is bound to it; %s still decides the others", p.GetName(), before.GetDefaultPolicy())
+	}
+}
+
+func hasPolicy(listed *toolgatev1.ListPoliciesResponse, name string) bool {
+	return slices.ContainsFunc(listed.GetPolicies(), func(p *toolgatev1.Policy) bool { return p.GetName() == name })
 }
 
 func noteMissingDefault(out io.Writer, listed *toolgatev1.ListPoliciesResponse) {

@@ -83,3 +83,18 @@ func TestApplyingFiles(t *testing.T) {
 	run("policies apply strict.yaml").want(t, 0)
 	run("policies autonomy strict tight").want(t, 1, "strict:2:1:", "expected audit, got deny", "stays as it was")
 }
+
+func TestChangesWarnOfLikelyMistakes(t *testing.T) {
+	const hiddenHold = "default_verdict: deny\nrules:\n  - {tool_name_glob: pay.*, verdict: allow}\n  - {tool_name_glob: pay.refund, verdict: pending_approval}\n"
+	operate(t, map[string]string{"default.yaml": testedPolicy, "fixed.yaml": hiddenHold})
+	run := func(line string) result { return toolgate(t, "", strings.Fields(line)...) }
+	run("policies apply default.yaml").want(t, 0)
+	run("policies apply fixed.yaml").want(t, 0, "fixed has 1 finding", "default still decides the others")
+	run("keys create bot --policy-name fixd").want(t, 0, `no policy named "fixd"`)
+
+	for _, sound := range []string{"policies apply default.yaml", "policies apply default.yaml --as fixed", "keys create bot --policy-name fixed"} {
+		if got := run(sound); got.status != 0 || strings.Contains(got.stderr, "warning") || strings.Contains(got.stderr, "note") {
+			t.Errorf("%s gave %+v", sound, got)
+		}
+	}
+}
