@@ -18,13 +18,15 @@ func TestAFailureGoesWithItsCause(t *testing.T) {
 
 	b.enter("[name=document]", "shadow: true\n")
 	b.enter("[name=tool]", "pay")
-	for _, label := range []string{"Save", "Try it", "Replay", "tight"} {
+	// Each message moves the buttons, so it is awaited before the next click.
+	b.see(".problems", "shadow_mode")
+	for i, label := range []string{"Save", "Try it", "Replay", "tight"} {
 		b.click("button", label)
+		b.awaitCount(".problem .note", i+1)
 	}
-	b.awaitCount(".problem .note", 4)
 	b.see(".problem", `Line 1: unknown field "shadow"`, "Save or discard")
 	b.enter("[name=document]", "default_verdict: deny\n")
-	b.awaitCount(".problem .note", 0)
+	b.awaitCount(".problem .note, .problems li", 0)
 	if b.count(".stale .note") > 0 {
 		t.Error("a result that is not there is said to be out of date")
 	}
@@ -32,6 +34,7 @@ func TestAFailureGoesWithItsCause(t *testing.T) {
 	b.click("button", "Save")
 	b.see("#toast", "Saved as version 1")
 	b.enter("[name=document]", "")
+	b.see(".problems", "empty")
 	b.click("button", "Try it")
 	b.see(".problem", "the policy is empty")
 
