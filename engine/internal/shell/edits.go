@@ -108,6 +108,9 @@ func (r *reader) replacing(s search, with string, anyCase, sure bool) edit {
 	// Only a star, or an unknown part of the pattern, is taken to match an unknown part of the word.
 	takesMarks := s.has("*") || marksIn(s.glob) != 0
 	return func(word string) (plain, otherwise string) {
+		if !r.spend(len(with) / bytesPerStep) {
+			return opaqueWord, opaqueWord
+		}
 		text := word
 		if anyCase {
 			text = lowerASCII(word)

@@ -94,3 +94,15 @@ func TestWorkOfOperatorsFollowsLength(t *testing.T) {
 		}
 	}
 }
+
+func TestALongOperatorIsPaidForAtEachUse(t *testing.T) {
+	const n = 20_000
+	word, list, long := strings.Repeat("a", n), "("+strings.Repeat("$a ", n)+")", strings.Repeat("b", n)
+	for value, operators := range map[string][]string{word: {"^^" + long, "^^" + long + "*"}, list: {"#" + long + "*", "/c/" + long}} {
+		for _, operator := range operators {
+			if w := measure("x=" + value + "; a ${x[@]" + operator + "}"); w.unread != causeLimit {
+				t.Errorf("%.9s, %.9s: %+v", value, operator, w)
+			}
+		}
+	}
+}

@@ -112,8 +112,11 @@ func (s search) isLiteral() bool { return !s.has("*?[(") }
 
 // spans returns where a search matches in text. It is not ok if the pattern cannot be matched.
 func (r *reader) spans(s search, text string) (found [][2]int, ok bool) {
+	if !r.spend((len(s.glob) + len(text)) / bytesPerStep) {
+		return nil, false
+	}
 	if s.isLiteral() {
-		return literalSpans(unescaped(s.glob, "&"), s.place, text), r.spend((len(s.glob) + len(text)) / bytesPerStep)
+		return literalSpans(unescaped(s.glob, "&"), s.place, text), true
 	}
 	expr, most, pairs := r.compiled(s), 1, len(s.glob)*len(text)
 	if s.place == everyMatch {
