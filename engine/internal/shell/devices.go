@@ -54,7 +54,7 @@ var (
 
 // deviceTraits says whether writing to a path writes to a device.
 func (r *reader) deviceTraits(target string) traits {
-	if !strings.HasPrefix(target, deviceFolder) && spellsDisk(target) {
+	if spellsDisk(target) && !strings.HasPrefix(r.resolve(target), deviceFolder) {
 		return mayWriteDevice
 	}
 	if r.dir == "" && !strings.Contains(target, "dev") && marksIn(target)&^outside == 0 {

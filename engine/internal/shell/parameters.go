@@ -75,7 +75,10 @@ func (r *reader) parameterValue(p *syntax.ParamExp) reference {
 		return reference{text: splitWord} // names or keys
 	case value.name == "#":
 		v := r.positional()
-		return reference{text: r.elementFromEnd(p, r.pick(v, r.read(v)), 1)}
+		if list := r.pick(v, r.read(v)); list != "" {
+			return reference{text: r.elementFromEnd(p, list, 1)}
+		}
+		return r.indirect(p, "0")
 	}
 	return r.indirect(p, r.fetch(p, value, p.Index != nil).text)
 }
@@ -115,6 +118,8 @@ func (r *reader) fetch(key any, value reference, indexed bool) reference {
 	switch {
 	case value.subscript == "@" && list == opaqueWord:
 		value.text = splitWord
+	case value.subscript == "@" && list == envWord:
+		value.text = envListWord
 	case value.isList():
 		value.text = list
 	case !indexed:

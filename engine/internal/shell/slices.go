@@ -92,7 +92,7 @@ func (r *reader) sliced(p *syntax.ParamExp, value reference) string {
 	w := window{offset, length, p.Slice.Length != nil}
 	if c = min(c, ofLength); value.isList() {
 		// One word may be no array, and then its text is sliced.
-		single := syntax.ValidName(value.name) && value.text != "" && marksIn(value.text) == 0
+		single := syntax.ValidName(value.name) && value.text != "" && marksIn(value.text)&^unbounded == 0
 		if !single || r.choose(p.Slice, 2) == 0 {
 			return r.slicedList(p, value, w, c)
 		}
