@@ -106,6 +106,7 @@ var (
 	quoting      = newClass(`"'\]*`)
 	spaces       = newClass(" \t")
 	bareValue    = newClass(except(" \t\r\n\"'&"))
+	restOfWord   = newClass(except(" \t\r\n\"'"))
 	restOfLine   = newClass(except("\r\n\"'"))
 	restOfMember = newClass(except("\r\n,}]"))
 	loginByte    = newClass(alnums + "_-.@+/${}")
@@ -123,7 +124,7 @@ func assignedCredential(text string, at int, _ string) (start, end int) {
 	afterEscape := min(separatorEnd(text, nameStart-1), nameEnd) // "\npwd" may be either name.
 	if !namesCredential(text[nameStart:nameEnd]) && (afterEscape == nameStart || !namesCredential(text[afterEscape:nameEnd])) {
 		if text[at] == ':' && isCurlLogin(text, at) {
-			return valueAt(text, at+1, bareValue)
+			return valueAt(text, at+1, restOfWord)
 		}
 		return miss(at)
 	}
@@ -133,7 +134,9 @@ func assignedCredential(text string, at int, _ string) (start, end int) {
 	switch {
 	case nameEnd < quoted && strings.Trim(text[nameEnd:quoted], "]*") != "":
 		return valueAt(text, gapEnd(text, at+1, blank), restOfMember)
-	case text[at] == ':' && !joinsWord(text, nameStart, at):
+	case text[at] == ':' && joinsWord(text, nameStart, at):
+		return valueAt(text, at+1, restOfWord)
+	case text[at] == ':':
 		return valueAt(text, gapEnd(text, at+1, spaces), restOfLine)
 	}
 	return valueAt(text, gapEnd(text, at+1, spaces), bareValue)
@@ -142,15 +145,20 @@ func assignedCredential(text string, at int, _ string) (start, end int) {
 // joinsWord reports whether a colon is inside one word of a command, as in -v $PWD:/app
 // or fix-auth:main. What follows that word is not its value, and a log must show it.
 func joinsWord(text string, nameStart, colon int) bool {
-	before := byteAt(text, spaces.start(text, nameStart)-1)
-	isHeader := before == 0 || before == '\n' || before == '\\' || opening[before] || labelled(text[nameStart:colon], colon-nameStart, "", "authorization", "cookie")
-	return !isHeader && byteAt(text, colon+1) != '*' && gapEnd(text, colon+1, spaces) == colon+1
+	indent := spaces.start(text, nameStart)
+	startsLine := indent == 0 || text[indent-1] == '\\' || gapStart(text, indent, blank) < indent
+	isHeader := startsLine || opening[text[indent-1]] || labelled(text[nameStart:colon], colon-nameStart, "", "authorization", "cookie")
+	return !isHeader && !spaces.has(text, colon-1) && byteAt(text, colon+1) != '*' && gapEnd(text, colon+1, blank) == colon+1
 }
 
 // isCurlLogin reports whether a colon is that of curl -u user:password.
 func isCurlLogin(text string, colon int) bool {
 	const reach = 512
-	end := quoting.start(text, loginByte.start(text, colon))
+	user := loginByte.start(text, colon)
+	end := quoting.start(text, user)
+	if end < user && opening.has(text, backslash.end(text, colon+1)) {
+		return false // "user:" has no password, and its quote opens none.
+	}
 	before := text[max(0, end-reach):end]
 	return (strings.HasSuffix(before, " -u ") || strings.HasSuffix(before, " --user ")) && strings.Contains(before, "curl ")
 }

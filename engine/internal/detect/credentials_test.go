@@ -15,6 +15,7 @@ func TestCredentialsInCommandsAndForms(t *testing.T) {
 	for _, text := range []string{
 		`os.environ["DB_PASSWORD"] = "#"`, "config['password'] = '#'", "-d user[password]=# -v", "**Password**: #",
 		"curl -u ana:# https://a.example", `curl -s --user "ana@corp.example:#" https://a.example`, "docker run -u 1000:1000 app",
+		`curl -u "$KEY:" -X DELETE https://a.example`, "curl -u ana:'#' https://a.example",
 		"docker run -v $PWD:# app rm -rf /app", "git push origin fix-auth:# --force", "get arn:aws:secretsmanager:# --force",
 	} {
 		frames = append(frames, quote(text), quote(quote(text)))
@@ -31,4 +32,8 @@ func TestCredentialsInCommandsAndForms(t *testing.T) {
 	for _, text := range []string{"curl -H 'X-Auth:#' /", "send Authorization:#", "a\n  password:#\nb", "password:#", "the password: #"} {
 		check(quote(text), "two words")
 	}
+	for _, text := range []string{"the password :#", "a\rpassword:#", `a\n  password:#`} {
+		check(quote(text), "two words")
+	}
+	check(quote("log in with password:# now"), "Tr0ub4dor&3")
 }
