@@ -42,8 +42,8 @@ func isSecretKey(text string, at, start int, key string) bool {
 	if ups == 0 || lows == 0 {
 		return false // A hash.
 	}
-	if humps, inWords := countPairs(token); ups+lows == len(token) && humps >= 4 && inWords > 14 {
-		return false // A name in CamelCase.
+	if humps, inWords := countPairs(token); ups+lows == len(token) && humps >= 4 && inWords >= 20 {
+		return false // A name in CamelCase, as about one key in a million looks.
 	}
 	if hasSecretLabel(text, start, key) && (ups >= 6 || !strings.Contains(token, "/")) {
 		return true

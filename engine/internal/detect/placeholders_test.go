@@ -27,7 +27,7 @@ func TestSecretsThatResembleExamplesAreFound(t *testing.T) {
 		pemBegin + "abc" + pemEnd, pemBegin + " MIIEow... " + pemEnd, pemBegin + " MIIEow", pemBegin + "\n" + x + "\n" + pemEnd,
 		"ghp_" + random36 + "xxxxxxxx", "sk-your-" + random36, "db://admin:password@h", "db://user:password1@h", "db://u:%41b%42@h",
 		pemBegin, pemBegin + "\n", pemBegin + "\nMIIE", pemBegin + "\n...\n" + random36 + "\n" + pemEnd, `"` + pemBegin + `\n" + "` + random36 + `"`,
-		"$5ana@corp.example", "+1555@corp.example",
+		"$5ana@corp.example", "+1555@corp.example", "aws_secret_access_key=" + "uvbmnmKEHDZVdygpvTlz" + "xFzajDuYZEcRzUdPUhqq",
 	} {
 		if !everything.Finds(quote(text), "") {
 			t.Errorf("nothing is found in %q", text)
