@@ -50,10 +50,8 @@ func (s *keySearch) test(ev *evaluation, v jsondoc.Value, t *tally) {
 // walk visits v, which lies under one of the keys if wanted is set.
 // In a setting, such as a port, a version or the parts of a path, a numeral is no address.
 func (s *keySearch) walk(ev *evaluation, v jsondoc.Value, wanted, setting bool, t *tally) {
-	const shortestAddress = len("16777216") // 1.0.0.0 as a number; smaller ones are ids and ports
 	kind := v.Kind()
-	if wanted && (kind == jsondoc.String || kind == jsondoc.Number && (len(v.Raw()) >= shortestAddress || strings.ContainsAny(v.Raw(), ".eE"))) &&
-		(!setting || !isNumeral(v)) {
+	if wanted && (kind == jsondoc.String || kind == jsondoc.Number && !isSmallWhole(v.Raw())) && (!setting || !isNumeral(v)) {
 		s.operator.test(ev, v, t)
 	}
 	for child := range v.Children() {
@@ -61,10 +59,18 @@ func (s *keySearch) walk(ev *evaluation, v jsondoc.Value, wanted, setting bool, 
 		if kind == jsondoc.Object {
 			setting = wanted && !named && !namesAddress(child.Key())
 		}
-		if s.walk(ev, child, named || wanted, setting, t); t.settled() {
+		// A list may hold servers, so only its small numerals are settings.
+		isSetting := setting && (kind == jsondoc.Object || child.Kind() >= jsondoc.Array || isSmallWhole(child.Text()))
+		if s.walk(ev, child, named || wanted, isSetting, t); t.settled() {
 			return
 		}
 	}
+}
+
+// isSmallWhole reports whether a numeral is an id or a port.
+func isSmallWhole(numeral string) bool {
+	const shortestAddress = len("16777216") // 1.0.0.0 as a number
+	return len(numeral) < shortestAddress && !strings.ContainsAny(numeral, ".eE")
 }
 
 // isNumeral reports whether a string or a number could pass for an odd spelling of an address.

@@ -92,6 +92,7 @@ tests:
   - {name: inside an endpoint, tool_name: api.call, arguments: {endpoint: {url: "http://127.0.0.1"}}, expect: deny}
   - {name: settings, tool_name: api.call, arguments: {endpoint: {port: "443", version: "1.0", timeout: 1.5, since: 1700000000}}, expect: audit}
   - {name: a path in parts, tool_name: api.call, arguments: {url: {host: [example, com], path: [users, "1"]}}, expect: audit}
+  - {name: odd servers in a list, tool_name: api.call, arguments: {endpoint: {servers: ["127.1"]}}, expect: deny}
   - {name: odd hosts in a list, tool_name: api.call, arguments: {endpoint: {ips: ["127.1"]}}, expect: deny}
   - {tool_name: http.fetch, arguments: {url: "http://instance-data.eu-west-1.compute.internal/latest"}, expect: deny}
   - {tool_name: http.fetch, arguments: {url: "http://ip-10-0-0-1.ec2.internal/"}, expect: deny}
