@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/toolgate/toolgate/internal/strictjson"
 )
@@ -17,26 +18,38 @@ const byteOrderMark = "\uFEFF"
 func readLines(input io.Reader, use func(line []byte, tooLong *outline) bool) {
 	reader := bufio.NewReaderSize(input, 64<<10)
 	for {
-		var line []byte
-		var tooLong *outline
-		err := bufio.ErrBufferFull
-		for errors.Is(err, bufio.ErrBufferFull) {
-			var part []byte
-			part, err = reader.ReadSlice('\n')
-			if tooLong == nil && len(line)+len(part) > maxMessage {
-				tooLong, line = outlineOf(line), nil
-			}
-			if tooLong != nil {
-				tooLong.add(part)
-			} else {
-				line = append(line, part...)
-			}
-		}
+		line, tooLong, err := readLine(reader)
 		line = bytes.Trim(bytes.TrimPrefix(line, []byte(byteOrderMark)), " \t\r\n")
 		if (len(line) > 0 || tooLong != nil) && !use(line, tooLong) || err != nil {
 			return
 		}
 	}
+}
+
+// gatherers hold the parts of a line. Growing each line by append would make five times its size in garbage.
+var gatherers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func readLine(reader *bufio.Reader) (line []byte, tooLong *outline, err error) {
+	part, err := reader.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return bytes.Clone(part), nil, err
+	}
+	gathered := gatherers.Get().(*bytes.Buffer)
+	defer gatherers.Put(gathered)
+	gathered.Reset()
+	for gathered.Write(part); errors.Is(err, bufio.ErrBufferFull); {
+		part, err = reader.ReadSlice('\n')
+		if tooLong == nil && gathered.Len()+len(part) > maxMessage {
+			tooLong = outlineOf(gathered.Bytes())
+			gathered.Reset()
+		}
+		if tooLong != nil {
+			tooLong.add(part)
+		} else {
+			gathered.Write(part)
+		}
+	}
+	return bytes.Clone(gathered.Bytes()), tooLong, err
 }
 
 // oneLine respells valid JSON so that no reader can take it for several lines.
