@@ -73,17 +73,23 @@ func (o *keysOptions) create(cmd *cobra.Command, client keyClient, args []string
 	if err != nil {
 		return err
 	}
-	if bound := made.GetKey().GetPolicy(); bound != "" {
-		if listed, err := ask(cmd, &o.remote, client.policies.ListPolicies, new(toolgatev1.ListPoliciesRequest)); err == nil && !hasPolicy(listed, bound) {
-			printLine(cmd.ErrOrStderr(), "warning: there is no policy named %q, so this key's calls are denied until there is", bound)
-		}
-	}
+	// The secret cannot be had again, so no other call comes before it is printed.
+	defer o.warnOfMissingPolicy(cmd, client.policies, made.GetKey().GetPolicy())
 	if o.asJSON {
 		return printMessage(cmd.OutOrStdout(), made)
 	}
 	printLine(cmd.ErrOrStderr(), "Made the %s key %s. Its secret is shown only this once.", roleName(role), made.GetKey().GetKeyId())
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), terminal.Safe(made.GetSecret()))
 	return err
+}
+
+func (o *keysOptions) warnOfMissingPolicy(cmd *cobra.Command, client policyClient, name string) {
+	if name == "" {
+		return
+	}
+	if listed, err := ask(cmd, &o.remote, client.ListPolicies, new(toolgatev1.ListPoliciesRequest)); err == nil && !hasPolicy(listed, name) {
+		printLine(cmd.ErrOrStderr(), "warning: there is no policy named %q, so this key's calls are denied until there is", name)
+	}
 }
 
 func (o *keysOptions) list(cmd *cobra.Command, client keyClient, _ []string) error {
