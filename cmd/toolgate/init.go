@@ -32,7 +32,7 @@ func initCommand() *cobra.Command {
 		Long: "Write a commented starter policy, with tests, for a coding (the default), support, data or DevOps agent.\n" +
 			"With --from-events, draft an allow-list from the calls that a server or a file has seen.\nAn existing file is never replaced.",
 		Example: "  toolgate init support\n  toolgate init devops --output policies/ops.yaml\n  toolgate init --from-events --since 7d",
-		Args:    operandsUpTo(1),
+		Args:    operandsBetween(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if fromEvents && len(args) > 0 {
 				return errors.New("give either a kind of starter or --from-events")

@@ -57,12 +57,7 @@ type policiesRun = func(*cobra.Command, policyClient, []string) error
 
 func (o *policiesOptions) command(use, short string, fewest, most int, run policiesRun) *cobra.Command {
 	cmd := operatorCommand(&o.remote, use, short, anyOperands, toolgatev1.NewPolicyServiceClient, run)
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) < fewest || len(args) > most {
-			return usageError(cmd)
-		}
-		return nil
-	}
+	cmd.Args = operandsBetween(fewest, most)
 	addJSONFlag(cmd, &o.asJSON)
 	return cmd
 }

@@ -15,7 +15,7 @@ func presetsCommand() *cobra.Command {
 		Use:       "presets [NAME]",
 		Short:     "List the presets, or print one as a policy file",
 		Example:   "  toolgate presets block_destructive_shell > shell.yaml",
-		Args:      operandsUpTo(1),
+		Args:      operandsBetween(0, 1),
 		ValidArgs: engine.PresetNames(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			text := []byte(strings.Join(engine.PresetNames(), "\n") + "\n")
@@ -36,7 +36,7 @@ func schemaCommand() *cobra.Command {
 		Use:     "schema",
 		Short:   "Print the JSON Schema of policy files, for editors",
 		Example: "  toolgate schema > " + schemaFile,
-		Args:    operandsUpTo(0),
+		Args:    operandsBetween(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := io.WriteString(cmd.OutOrStdout(), engine.Schema())
 			return err

@@ -28,7 +28,7 @@ func replayCommand() *cobra.Command {
 		Long:  "Decide past calls again under a candidate policy, and show which change verdict.\nShadow mode is left aside on both sides. Nothing is stored, held or counted.",
 		Example: `  toolgate replay --policy support.yaml --since 24h
   toolgate replay --policy new.yaml --baseline old.yaml --calls calls.jsonl`,
-		Args: operandsUpTo(0),
+		Args: operandsBetween(0, 0),
 		RunE: o.run,
 	}
 	flags := cmd.Flags()

@@ -13,10 +13,10 @@ import (
 // usageError is for a command that has too many or too few operands.
 func usageError(cmd *cobra.Command) error { return fmt.Errorf("usage: %s", cmd.UseLine()) }
 
-// operandsUpTo stands in for Cobra's checks, which call a stray operand an unknown command.
-func operandsUpTo(most int) cobra.PositionalArgs {
+// operandsBetween stands in for Cobra's checks, which call a stray operand an unknown command.
+func operandsBetween(fewest, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) > most {
+		if len(args) < fewest || len(args) > most {
 			return usageError(cmd)
 		}
 		return nil

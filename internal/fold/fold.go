@@ -55,3 +55,13 @@ func confusableUnicode(a, b string) bool {
 	}
 	return strings.EqualFold(a, b)
 }
+
+// IsASCII reports whether text has only characters that no locale or normal form changes.
+func IsASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}

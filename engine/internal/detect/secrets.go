@@ -22,7 +22,7 @@ func openAIKey(text string, at int, _ string) (start, end int) {
 	body := text[at+3 : end]
 	kind, _, _ := strings.Cut(body, "-")
 	known := kind == "proj" || kind == "svcacct" || kind == "admin"
-	if (looksGenerated(body) || known && len(body) >= 24 && digit.count(body) > 4) && !isBlankKey(body) {
+	if looksGenerated(body) || known && len(body) >= 24 && digit.count(body) > 4 && !isBlankKey(body) {
 		return at, end
 	}
 	return miss(end)
@@ -35,7 +35,7 @@ func anthropicKey(text string, at int, _ string) (start, end int) {
 	end = base64URL.end(text, at)
 	body := text[at+7 : end]
 	kind, _, _ := strings.Cut(body, "-") // api03, admin01, oat01
-	if (looksGenerated(body) || len(body) >= 16 && digit.count(kind) > 0) && !isBlankKey(body) {
+	if looksGenerated(body) || len(body) >= 16 && digit.count(kind) > 0 && !isBlankKey(body) {
 		return at, end
 	}
 	return miss(end)
@@ -71,7 +71,7 @@ func githubFineGrainedToken(text string, at int, _ string) (start, end int) {
 		return miss(at)
 	}
 	end = word.end(text, start)
-	if body := text[start+len(prefix) : end]; !looksGenerated(body) || isBlankKey(body) {
+	if !looksGenerated(text[start+len(prefix) : end]) {
 		return miss(end)
 	}
 	return start, end

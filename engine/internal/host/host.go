@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/idna"
+
+	"github.com/toolgate/toolgate/internal/fold"
 )
 
 // Host is a name, an address, or both for localhost. The zero value is no host.
@@ -55,7 +57,7 @@ func parseName(text string) (Host, string) {
 		if err != nil || !utf8.ValidString(decoded) {
 			return Host{}, malformed
 		}
-		if text = decoded; isASCII(text) {
+		if text = decoded; fold.IsASCII(text) {
 			text = strings.ToLower(text)
 		} else if len(text) > maxUnicodeBytes {
 			return Host{}, ambiguous
@@ -176,15 +178,6 @@ func isSmallNumber(text string) bool {
 func isDigits(text string) bool {
 	for i := range len(text) {
 		if text[i]-'0' >= 10 {
-			return false
-		}
-	}
-	return true
-}
-
-func isASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= 0x80 {
 			return false
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+
+	"github.com/toolgate/toolgate/internal/fold"
 )
 
 const (
@@ -149,7 +151,7 @@ func FuzzRead(f *testing.F) {
 				continue
 			}
 			want := strings.ToLower(u.Hostname())
-			if !isASCII(u.Hostname()) {
+			if !fold.IsASCII(u.Hostname()) {
 				want, _ = browser.ToASCII(u.Hostname())
 			}
 			want = strings.TrimSuffix(want, ".")

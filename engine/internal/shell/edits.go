@@ -4,9 +4,10 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/toolgate/toolgate/internal/fold"
 )
 
 // This file applies the operators that edit a value: they trim it, replace in it, change its case or quote it.
@@ -129,7 +130,7 @@ func (r *reader) replacing(s search, with string, anyCase, sure bool) edit {
 		}
 		plain = string(out) + word[from:]
 		// The locale decides how many bytes one character has.
-		exact := sure && ok && (isASCII(word) || !s.has("?["))
+		exact := sure && ok && (fold.IsASCII(word) || !s.has("?["))
 		// What ~ stands for is not known either.
 		switch inWord, inGlob := strings.Contains(word, "~"), strings.Contains(s.glob, "~"); {
 		case inWord == inGlob:
@@ -160,10 +161,6 @@ func (r *reader) replacing(s search, with string, anyCase, sure bool) edit {
 		}
 		return plain, otherwise
 	}
-}
-
-func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(c rune) bool { return c >= utf8.RuneSelf })
 }
 
 // settles reports whether the matches of a search would be the same whatever the unknown parts of a word hold.
